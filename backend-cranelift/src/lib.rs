@@ -1,0 +1,1 @@
+//! Translates stanlift's IR to native code.

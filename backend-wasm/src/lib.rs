@@ -1,0 +1,1 @@
+//! Translates stanlift's IR to WebAssembly with f64x2.

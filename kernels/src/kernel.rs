@@ -1,0 +1,109 @@
+//! The one calling convention of whole-array routines.
+
+use std::fmt;
+
+/// What a failure means for inference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Severity {
+    /// The point is outside the model's domain; a sampler tries another.
+    Reject,
+    /// The program is at fault; inference stops.
+    Fatal,
+}
+
+/// Why a computation gave no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    /// Whether inference can go on.
+    pub severity: Severity,
+    /// The cause, in a modeller's words.
+    pub message: String,
+}
+
+impl Fault {
+    /// A fault of the point.
+    pub fn reject(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Reject, message: message.into() }
+    }
+
+    /// A fault of the program.
+    pub fn fatal(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Fatal, message: message.into() }
+    }
+}
+
+/// A user's function `y = f(x; fixed)`, as solvers see it. Only `x` is differentiated.
+pub trait Callback {
+    /// Writes `f(x; fixed)` to `y`.
+    fn evaluate(&mut self, x: &[f64], fixed: &[f64], y: &mut [f64]) -> Result<(), Fault>;
+
+    /// Whether the caller is being differentiated. If not, a solver skips its sensitivities and calls no `pull_back`.
+    fn is_differentiable(&self) -> bool;
+
+    /// Writes `f(x; fixed)` to `y`, and `seedᵀ ∂f/∂x` to `x_adjoint`.
+    fn pull_back(
+        &mut self,
+        x: &[f64],
+        fixed: &[f64],
+        seed: &[f64],
+        y: &mut [f64],
+        x_adjoint: &mut [f64],
+    ) -> Result<(), Fault>;
+}
+
+/// The operands of one run of a kernel. Matrices are column-major, and each slice is exactly as long as its array.
+pub struct Arguments<'a, 'b> {
+    /// Dimensions and flags.
+    pub ints: &'a [i64],
+    /// Arrays to read.
+    pub inputs: &'a [&'b [f64]],
+    /// Arrays to overwrite in full.
+    pub outputs: &'a mut [&'b mut [f64]],
+    /// Present exactly when the kernel has `has_callback`.
+    pub callback: Option<&'a mut dyn Callback>,
+}
+
+/// The operands of a kernel's vector-Jacobian product.
+pub struct PullbackArguments<'a, 'b> {
+    /// As in the run being reversed.
+    pub ints: &'a [i64],
+    /// As in the run being reversed.
+    pub inputs: &'a [&'b [f64]],
+    /// What that run wrote.
+    pub outputs: &'a [&'b [f64]],
+    /// One per output. An empty one stands for zeros.
+    pub output_adjoints: &'a [&'b [f64]],
+    /// One per input, to add to. An empty one is not wanted.
+    pub input_adjoints: &'a mut [&'b mut [f64]],
+}
+
+/// A whole-array routine. Callers check sizes, and whatever Stan requires of arguments that costs no factorisation.
+pub struct Kernel {
+    /// Its name in the IR's text form.
+    pub name: &'static str,
+    /// How many ints it takes.
+    pub ints: usize,
+    /// How many arrays it reads.
+    pub inputs: usize,
+    /// How many arrays it writes.
+    pub outputs: usize,
+    /// Whether it takes a user's function.
+    pub has_callback: bool,
+    /// Computes the outputs.
+    pub run: fn(Arguments) -> Result<(), Fault>,
+    /// Adds to the inputs' adjoints. `None` if the outputs are piecewise constant.
+    pub pull_back: Option<fn(PullbackArguments)>,
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}

@@ -1,0 +1,19 @@
+//! Precompiled numerics that every stanlift backend calls.
+//!
+//! Nothing here knows the IR. Scalar functions live in [`special`], their many-at-once forms in [`block`], and
+//! whole-array routines are [`Kernel`]s, which all share one calling convention.
+
+mod kernel;
+
+pub mod block;
+pub mod linalg;
+pub mod random;
+pub mod solvers;
+pub mod special;
+
+pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity};
+
+/// Every kernel.
+pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
+    linalg::KERNELS.iter().chain(solvers::KERNELS).copied()
+}

@@ -1,0 +1,5 @@
+//! Kernels.
+
+use crate::Kernel;
+
+pub(crate) static KERNELS: &[&Kernel] = &[];

@@ -1,0 +1,1 @@
+//! The lexer, parser and type checker of the Stan language.

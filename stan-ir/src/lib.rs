@@ -1,0 +1,1 @@
+//! The autodiff IR of stanlift and its passes.

@@ -1,0 +1,1 @@
+//! Lowers a typed Stan program and its data to stanlift's IR.
