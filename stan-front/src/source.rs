@@ -1,0 +1,115 @@
+//! Places in a program's text, and messages that point at them.
+
+use std::{fmt, ops::Range, sync::Arc};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// A range of bytes in a [`SourceMap`], which lays a program and its included files end to end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    /// The offset of the first byte.
+    pub start: u32,
+    /// The offset just past the last byte.
+    pub end: u32,
+}
+
+impl Span {
+    /// The span from the start of this one to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end }
+    }
+}
+
+/// Where a span starts. It prints as `model.stan:LINE:COLUMN`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location<'a> {
+    /// The name of the file.
+    pub file: &'a str,
+    /// The line, counted from 1.
+    pub line: usize,
+    /// The character within the line, counted from 1.
+    pub column: usize,
+}
+
+impl fmt::Display for Location<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// Whether a message stops the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// The program cannot go on.
+    Error,
+    /// The program is valid, but may not mean what its author intends.
+    Warning,
+}
+
+#[derive(Clone, Debug)]
+struct File {
+    name: String,
+    text: Arc<str>,
+    start: u32,
+}
+
+/// The text of a program and of each file that it includes. Clones share the text.
+#[derive(Clone, Debug)]
+pub struct SourceMap {
+    files: Vec<File>,
+}
+
+impl SourceMap {
+    /// A map of one file, which starts at offset 0.
+    pub fn new(name: &str, text: &str) -> Self {
+        let mut map = SourceMap { files: Vec::new() };
+        map.add(name, text);
+        map
+    }
+
+    /// Adds a file without its byte-order mark, and returns its text and offset.
+    pub(crate) fn add(&mut self, name: &str, text: &str) -> (Arc<str>, u32) {
+        // The gap of one byte gives the end of each file an offset of its own.
+        let start = self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1);
+        let text: Arc<str> = text.trim_start_matches('\u{feff}').into();
+        self.files.push(File { name: name.to_owned(), text: text.clone(), start });
+        (text, start)
+    }
+
+    /// The file in which `span` starts, and the part of the span that lies in it.
+    fn resolve(&self, span: Span) -> (&File, Range<usize>) {
+        let file = &self.files[self.files.partition_point(|file| file.start <= span.start) - 1];
+        let local = |offset: u32| file.text.floor_char_boundary((offset - file.start) as usize);
+        (file, local(span.start)..local(span.end.max(span.start)))
+    }
+
+    /// The text that `span` covers.
+    pub fn text(&self, span: Span) -> &str {
+        let (file, range) = self.resolve(span);
+        &file.text[range]
+    }
+
+    /// The file, line and column at which `span` starts.
+    pub fn locate(&self, span: Span) -> Location<'_> {
+        let (file, range) = self.resolve(span);
+        let mut lines = file.text[..range.start].rsplit('\n');
+        let column = lines.next().map_or(0, |line| line.chars().count()) + 1;
+        Location { file: &file.name, line: lines.count() + 1, column }
+    }
+
+    /// `message`, then `model.stan:LINE:COLUMN`, the quoted source line and any `help`.
+    pub fn render(&self, severity: Severity, span: Span, message: &str, help: Option<&str>) -> String {
+        let (file, range) = self.resolve(span);
+        let first_line = file.text[range.clone()].lines().next().map_or(0, str::len);
+        let mark = AnnotationKind::Primary.span(range.start..range.start + first_line);
+        let level = match severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let report = level
+            .primary_title(message)
+            .element(Snippet::source(&*file.text).path(&file.name).annotation(mark))
+            .elements(help.map(|help| Level::HELP.message(help)));
+        Renderer::plain().render(&[report])
+    }
+}
