@@ -1,1 +1,20 @@
-//! The autodiff IR of stanlift and its passes.
+//! The autodiff IR of stanlift: its data structures, builder, verifier, text form and passes.
+//!
+//! `docs/ir.md` is the specification.
+
+mod builder;
+mod execute;
+mod inst;
+mod module;
+mod op;
+mod staged;
+mod types;
+
+pub use builder::{Builder, Definition, ModuleBuilder, Optimise, Range, Scope};
+pub use execute::{Environment, Executable, Instance, Stop};
+pub use inst::{Access, CallbackRef, Inst, KernelCall, Region, Report, Values};
+pub use module::{FuncId, Function, Message, MessageId, Module, Origin, Table, TableId, Value};
+pub use op::{Evaluator, Math, Op, Signature};
+pub use staged::{Bool, Buffer, Cell, Int, IntoStaged, Real, Staged};
+pub use stanlift_kernels::{Fault, Severity};
+pub use types::{Length, Scalar, ScalarType, Type};
