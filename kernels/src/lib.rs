@@ -15,5 +15,5 @@ pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity
 
 /// Every kernel.
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
-    linalg::KERNELS.iter().chain(solvers::KERNELS).copied()
+    linalg::KERNELS.iter().chain(solvers::KERNELS).copied().chain([&special::HYPERGEOMETRIC_PFQ])
 }

@@ -1,1 +1,49 @@
-//! Functions.
+//! Scalar special functions.
+//!
+//! Every function is total: it returns NaN outside its domain. A name that ends in `_da`, `_dx` or the like is the
+//! derivative, in that argument, of the function named by the rest.
+
+mod bessel;
+mod dual;
+mod gamma;
+mod hypergeometric;
+mod incomplete_beta;
+mod incomplete_gamma;
+mod lambert;
+mod normal;
+#[cfg(test)]
+mod tests;
+mod von_mises;
+
+pub use bessel::*;
+pub use gamma::*;
+pub use hypergeometric::HYPERGEOMETRIC_PFQ;
+pub use incomplete_beta::*;
+pub use incomplete_gamma::*;
+pub use lambert::*;
+pub use normal::*;
+pub use von_mises::*;
+
+/// ln √(2π).
+pub const LN_SQRT_2PI: f64 = 0.918_938_533_204_672_8;
+
+/// The polynomial with these coefficients, lowest first.
+fn polynomial(x: f64, coefficients: &[f64]) -> f64 {
+    coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * x + coefficient)
+}
+
+/// `factor * logarithm`, where a zero factor cancels the logarithm of zero.
+fn scale_log(factor: f64, logarithm: f64) -> f64 {
+    if factor == 0.0 && !logarithm.is_nan() { 0.0 } else { factor * logarithm }
+}
+
+fn is_positive_finite(x: f64) -> bool {
+    x > 0.0 && x.is_finite()
+}
+
+/// One side of a distribution.
+#[derive(Clone, Copy, PartialEq)]
+enum Tail {
+    Lower,
+    Upper,
+}
