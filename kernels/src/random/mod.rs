@@ -24,6 +24,12 @@ impl Rng {
     }
 }
 
+impl Clone for Rng {
+    fn clone(&self) -> Self {
+        Self(rand::rngs::ChaCha8Rng::deserialize_state(&self.0.serialize_state()))
+    }
+}
+
 /// A primitive distribution to draw from. Callers check its arguments.
 #[derive(Debug)]
 pub struct Generator {

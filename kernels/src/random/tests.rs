@@ -69,3 +69,13 @@ fn bad_arguments_give_nan() {
         }
     }
 }
+
+#[test]
+fn a_clone_continues_the_same_stream() {
+    let mut rng = Rng::new(3, 7);
+    let draw = |rng: &mut Rng| (UNIFORM.draw)(rng, [0.0; 3]);
+    let first = draw(&mut rng);
+    let second = draw(&mut rng.clone());
+    assert_ne!(second, first);
+    assert_eq!(second, draw(&mut rng));
+}

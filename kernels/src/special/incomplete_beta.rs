@@ -95,7 +95,8 @@ fn log_tail(tail: Tail, a: Dual, b: Dual, x: f64) -> Dual {
         (Tail::Upper, lower_fraction(b, a, y, x))
     };
     let mut log_outer = powers - fraction.ln();
-    if log_outer.value > 0.0 {
+    // With a tiny shape, rounding can carry the tail past one.
+    if log_outer.value >= 0.0 {
         log_outer.value = -0.0;
     }
     if tail == outer { log_outer } else { log_outer.log_complement() }

@@ -21,6 +21,7 @@ pub use hypergeometric::HYPERGEOMETRIC_PFQ;
 pub use incomplete_beta::*;
 pub use incomplete_gamma::*;
 pub use lambert::*;
+pub use libm::{acosh, asinh, atanh};
 pub use normal::*;
 pub use von_mises::*;
 
