@@ -228,10 +228,11 @@ fn one_less_square(x: Real<'_>) -> Real<'_> {
     (1.0 - x) * (1.0 + x)
 }
 
-/// The slope of `f` at `x` by a central difference, good to six digits or more.
+/// The slope of `f` at `x` by a fourth-order central difference.
 ///
 /// It serves only functions that are derivatives themselves, so gradients never use it.
 fn difference<'a>(x: Real<'a>, f: impl Fn(Real<'a>) -> Real<'a>) -> Real<'a> {
-    let step = 3e-6 * x.eq(0.0).select::<Real>(1.0, x.detach());
-    (f(x + step) - f(x - step)) / (2.0 * step)
+    let step = 5e-5 * x.eq(0.0).select::<Real>(1.0, x.detach());
+    let across = |step: Real<'a>| f(x + step) - f(x - step);
+    (8.0 * across(step) - across(2.0 * step)) / (12.0 * step)
 }
