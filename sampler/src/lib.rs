@@ -1,1 +1,64 @@
 //! Inference over a log density, and its diagnostics.
+//!
+//! Implement [`Model`] and [`Evaluator`], then call [`sample`]. [`sample_into`] streams draws to a [`Sink`] such as
+//! [`CsvWriter`], reports progress and can be cancelled; a [`Chain`] is stepped by hand. Nothing here reads a file or a
+//! clock, and threads are spawned only when more than one is asked for.
+//!
+//! ```
+//! use stanlift_sampler::{Evaluator, Failure, Fatal, Model, Settings, sample};
+//!
+//! struct StandardNormal([String; 1]);
+//!
+//! impl Model for StandardNormal {
+//!     type Evaluator<'a> = &'a Self;
+//!
+//!     fn dim(&self) -> usize { 1 }
+//!     fn columns(&self) -> &[String] { &self.0 }
+//!     fn evaluator(&self, _seed: u64, _chain: usize) -> Result<&Self, Fatal> { Ok(self) }
+//! }
+//!
+//! impl Evaluator for &StandardNormal {
+//!     fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
+//!         gradient[0] = -point[0];
+//!         Ok(-0.5 * point[0] * point[0])
+//!     }
+//!     fn constrain(&mut self, point: &[f64], columns: &mut [f64]) -> Result<(), Failure> {
+//!         Ok(columns.copy_from_slice(point))
+//!     }
+//!     fn explain(&mut self, _: &[f64]) -> String { String::new() }
+//!     fn explain_constrain(&mut self, _: &[f64]) -> String { String::new() }
+//! }
+//!
+//! let summary = sample(&StandardNormal(["x".into()]), &Settings::default())?.summary();
+//! println!("{summary}");
+//! assert!(summary.get("x").is_some_and(|x| x.mean.abs() < 0.1));
+//! # Ok::<(), stanlift_sampler::Error>(())
+//! ```
+
+mod chain;
+mod csv;
+mod draw;
+mod draws;
+mod error;
+mod init;
+mod lbfgs;
+mod model;
+mod names;
+mod nuts;
+mod pool;
+mod run;
+mod settings;
+mod summary;
+mod vector;
+
+pub use chain::Chain;
+pub use csv::{CsvHeader, CsvWriter};
+pub use draw::{Adaptation, Draw, Sink, Stats};
+pub use draws::{ChainDraws, Draws};
+pub use error::{ChainError, Error, Unusable};
+pub use lbfgs::Lbfgs;
+pub use model::{Evaluator, Failure, Fatal, Model, Point};
+pub use names::display_name;
+pub use run::{Progress, sample, sample_into};
+pub use settings::Settings;
+pub use summary::{ColumnSummary, Summary, Warning};

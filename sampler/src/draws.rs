@@ -1,0 +1,121 @@
+//! Draws held in memory.
+
+use std::io;
+
+use crate::{Adaptation, Draw, Sink, Stats, Summary, display_name, names};
+
+/// A sink that keeps one chain's output.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ChainDraws {
+    stats: Vec<Stats>,
+    /// The model's columns, a row for each draw.
+    values: Vec<f64>,
+    adaptation: Adaptation,
+    rejections: usize,
+    first_rejection: Option<String>,
+}
+
+impl ChainDraws {
+    /// How the sampler fared on each draw.
+    pub fn stats(&self) -> &[Stats] {
+        &self.stats
+    }
+
+    /// The values of the model's columns in each draw.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        let width = self.values.len().checked_div(self.stats.len()).unwrap_or(0);
+        (0..self.stats.len()).map(move |draw| &self.values[draw * width..][..width])
+    }
+
+    /// What warmup learned.
+    pub fn adaptation(&self) -> &Adaptation {
+        &self.adaptation
+    }
+
+    /// How many draws had their generated quantities rejected, and why the first did; `None` if there were none.
+    pub fn rejections(&self) -> Option<(usize, &str)> {
+        self.first_rejection.as_deref().map(|message| (self.rejections, message))
+    }
+
+    pub(crate) fn column(&self, column: Column) -> impl Iterator<Item = f64> {
+        self.rows().zip(&self.stats).map(move |(row, stats)| match column {
+            Column::Sampler(index) => stats.values()[index],
+            Column::Model(index) => row[index],
+        })
+    }
+}
+
+impl Sink for ChainDraws {
+    fn adapted(&mut self, adaptation: &Adaptation) -> io::Result<()> {
+        self.adaptation.clone_from(adaptation);
+        Ok(())
+    }
+
+    fn draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
+        self.values.try_reserve(draw.values.len())?;
+        self.stats.try_reserve(1)?;
+        self.values.extend_from_slice(draw.values);
+        self.stats.push(draw.stats);
+        if let Some(message) = draw.rejection {
+            self.rejections += 1;
+            self.first_rejection.get_or_insert_with(|| message.to_owned());
+        }
+        Ok(())
+    }
+}
+
+/// An index into [`Stats::COLUMNS`], or into the model's columns.
+#[derive(Clone, Copy)]
+pub(crate) enum Column {
+    Sampler(usize),
+    Model(usize),
+}
+
+/// The draws of all chains, by name.
+///
+/// A name is one of the model's columns, spelled `theta[1,2]` or `theta.1.2`, or one of [`Stats::COLUMNS`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draws {
+    columns: Vec<String>,
+    chains: Vec<ChainDraws>,
+}
+
+impl Draws {
+    /// Gathers chains, whose rows must have a value for each of `columns`.
+    pub fn new(columns: Vec<String>, chains: Vec<ChainDraws>) -> Self {
+        Self { columns, chains }
+    }
+
+    /// The names of the model's columns, spelled as in Stan CSV.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// Each chain's output.
+    pub fn chains(&self) -> &[ChainDraws] {
+        &self.chains
+    }
+
+    /// All draws of one column, chain after chain.
+    pub fn get(&self, name: &str) -> Option<Vec<f64>> {
+        self.by_chain(name).map(|chains| chains.concat())
+    }
+
+    /// Each chain's draws of one column.
+    pub fn by_chain(&self, name: &str) -> Option<Vec<Vec<f64>>> {
+        let column = self.find(name)?;
+        Some(self.chains.iter().map(|chain| chain.column(column).collect()).collect())
+    }
+
+    /// Summarises every column, on the calling thread.
+    pub fn summary(&self) -> Summary {
+        Summary::new(self)
+    }
+
+    fn find(&self, name: &str) -> Option<Column> {
+        let variable = names::variable(name);
+        let is_named = |column: &String| column == name || column.starts_with(variable) && display_name(column) == name;
+        let of_sampler = Stats::COLUMNS.iter().position(|&column| column == name).map(Column::Sampler);
+        of_sampler.or_else(|| self.columns.iter().position(is_named).map(Column::Model))
+    }
+}

@@ -1,0 +1,94 @@
+//! The ways in which a run fails. Chains count from zero in fields and from one in messages.
+
+use std::io;
+
+use crate::Fatal;
+
+/// Why sampling did not finish.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A setting is out of range.
+    #[error("{name} must be {expected}, but is {found}")]
+    Setting {
+        /// The setting, in words.
+        name: &'static str,
+        /// What is allowed.
+        expected: String,
+        /// What was given.
+        found: String,
+    },
+    /// Threads could not be started.
+    #[error("could not start a thread: {0}")]
+    Thread(io::Error),
+    /// One chain failed, which stops the others.
+    #[error("chain {}: {cause}", chain + 1)]
+    Chain {
+        /// The chain that failed.
+        chain: usize,
+        /// What went wrong in it.
+        cause: ChainError,
+    },
+    /// The progress callback asked to stop.
+    #[error("sampling was cancelled")]
+    Cancelled,
+}
+
+/// Why a chain failed.
+#[derive(Debug, thiserror::Error)]
+pub enum ChainError {
+    /// The model raised an error that is not a rejection.
+    #[error(transparent)]
+    Model(#[from] Fatal),
+    /// No random point could serve as a start.
+    #[error("none of {attempts} random initial points was usable; at the last one, {reason}")]
+    NoInitialPoint {
+        /// How many points were tried.
+        attempts: usize,
+        /// What was wrong with the last.
+        reason: Unusable,
+    },
+    /// The point given as a start cannot serve as one.
+    #[error("at the given initial point, {0}")]
+    BadInitialPoint(Unusable),
+    /// nuts-rs gave up for a reason of its own.
+    #[error("the sampler failed: {0}")]
+    Sampler(String),
+    /// The chain's sink did not take a draw.
+    #[error("could not write the draws: {0}")]
+    Output(#[from] io::Error),
+}
+
+/// Why a chain cannot start at a point.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Unusable {
+    /// The model rejected it, with this explanation.
+    #[error("the model rejected the parameters: {0}")]
+    Rejected(String),
+    /// The log density has this value, which is not finite.
+    #[error("the log density is {0}")]
+    Density(f64),
+    /// The gradient is not finite along this coordinate.
+    #[error("the gradient is not finite for unconstrained parameter {}", .0 + 1)]
+    Gradient(usize),
+}
+
+impl Error {
+    /// Checks one setting.
+    pub(crate) fn require(
+        holds: bool,
+        name: &'static str,
+        expected: impl ToString,
+        found: impl ToString,
+    ) -> Result<(), Self> {
+        if holds {
+            return Ok(());
+        }
+        Err(Self::Setting { name, expected: expected.to_string(), found: found.to_string() })
+    }
+}
+
+impl ChainError {
+    pub(crate) fn in_chain(self, chain: usize) -> Error {
+        Error::Chain { chain, cause: self }
+    }
+}

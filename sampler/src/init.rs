@@ -1,0 +1,170 @@
+//! Chooses where a chain starts.
+//!
+//! A random point may lie far from the posterior, or in the basin of a mode that holds no mass, which a chain never
+//! leaves. An optimiser's answer is no better: it slides down the neck of a funnel, where density is high and mass is
+//! not, and it would put every chain in one place, where R-hat can see nothing.
+//!
+//! So a chain climbs from several random points, estimates the posterior mass around the points on the way, and
+//! starts at the *earliest* whose mass is not negligible beside the best. Chains stay as dispersed as they can afford
+//! to be, and each mode that matters keeps the chains that fell into its basin.
+
+use std::collections::VecDeque;
+
+use rand::{Rng, RngExt};
+
+use crate::vector::moved;
+use crate::{ChainError, Evaluator, Failure, Fatal, Lbfgs, Point, Unusable};
+
+/// Random points are uniform within this distance of zero along each coordinate.
+const RADIUS: f64 = 2.0;
+/// The most random points to try.
+const ATTEMPTS: usize = 100;
+/// How many usable random points to climb from.
+const CLIMBS: usize = 8;
+/// A climb takes these numbers of steps between the points that it considers.
+const LEGS: [usize; 11] = [1, 1, 1, 2, 3, 4, 6, 9, 14, 20, 30];
+/// A climb ends once a leg of several steps gains less log density than this.
+const STALLED: f64 = 0.1;
+/// A point is negligible if its log mass is below the best by this much, plus half the dimension, which is how far a
+/// typical draw lies below a mode.
+const NEGLIGIBLE: f64 = 15.0;
+
+/// Finds a start for one chain.
+pub(crate) fn find(evaluator: &mut impl Evaluator, dim: usize, rng: &mut impl Rng) -> Result<Vec<f64>, ChainError> {
+    let mut shortlist = Shortlist { margin: NEGLIGIBLE + dim as f64 / 2.0, records: VecDeque::new() };
+    let mut position = Vec::new();
+    let mut climbs = 0;
+    for _ in 0..ATTEMPTS {
+        position = (0..dim).map(|_| rng.random_range(-RADIUS..RADIUS)).collect();
+        if let Some(start) = Point::at(evaluator, position.clone())? {
+            climb(evaluator, start, &mut shortlist, rng)?;
+            climbs += 1;
+            if climbs == CLIMBS {
+                break;
+            }
+        }
+    }
+    match shortlist.records.pop_front() {
+        Some((_, point)) => Ok(point.position),
+        None => match diagnose(evaluator, &position)? {
+            Some(reason) => Err(ChainError::NoInitialPoint { attempts: ATTEMPTS, reason }),
+            None => Ok(position),
+        },
+    }
+}
+
+/// Says what, if anything, keeps a chain from starting at `position`.
+pub(crate) fn diagnose(evaluator: &mut impl Evaluator, position: &[f64]) -> Result<Option<Unusable>, Fatal> {
+    let mut gradient = vec![0.0; position.len()];
+    match evaluator.log_density(position, &mut gradient) {
+        Ok(log_density) if !log_density.is_finite() => Ok(Some(Unusable::Density(log_density))),
+        Ok(_) => Ok(gradient.iter().position(|slope| !slope.is_finite()).map(Unusable::Gradient)),
+        Err(Failure::Rejected) => Ok(Some(Unusable::Rejected(evaluator.explain(position)))),
+        Err(Failure::Fatal(fatal)) => Err(fatal),
+    }
+}
+
+/// The points that may yet turn out to be the earliest that is not negligible.
+struct Shortlist {
+    margin: f64,
+    /// Points and their log masses, which rise from front to back.
+    records: VecDeque<(f64, Point)>,
+}
+
+impl Shortlist {
+    /// Whether `point` is worth weighing: one of lower density than the present choice is only on its way there.
+    fn has_chance(&self, point: &Point) -> bool {
+        self.records.front().is_none_or(|(_, choice)| point.log_density > choice.log_density)
+    }
+
+    fn offer(&mut self, log_mass: f64, point: &Point) {
+        if self.records.back().is_none_or(|(best, _)| log_mass > *best) {
+            self.records.retain(|(other, _)| *other >= log_mass - self.margin);
+            self.records.push_back((log_mass, point.clone()));
+        }
+    }
+}
+
+/// Climbs from `start`, and offers points on the way to the shortlist.
+fn climb(
+    evaluator: &mut impl Evaluator,
+    start: Point,
+    shortlist: &mut Shortlist,
+    rng: &mut impl Rng,
+) -> Result<(), Fatal> {
+    let mut neighbourhood = Neighbourhood { widths: vec![Neighbourhood::FIRST_WIDTH; start.position.len()] };
+    let mut ascent = Lbfgs::new(start);
+    let mut legs = LEGS.into_iter();
+    let mut stalled = false;
+    loop {
+        let point = ascent.point();
+        if shortlist.has_chance(point) {
+            shortlist.offer(neighbourhood.log_mass(evaluator, &point.position, rng)?, point);
+        }
+        let Some(steps) = legs.next().filter(|_| !stalled) else {
+            return Ok(());
+        };
+        let before = point.log_density;
+        for _ in 0..steps {
+            stalled = stalled || !ascent.step(evaluator)?;
+        }
+        stalled |= steps > 2 && ascent.point().log_density - before < STALLED;
+    }
+}
+
+/// A box that is fitted to the curvature of the density as it is carried along a climb.
+struct Neighbourhood {
+    widths: Vec<f64>,
+}
+
+impl Neighbourhood {
+    const FIRST_WIDTH: f64 = 0.1;
+    /// Rounds of fitting at each point.
+    const ROUNDS: usize = 3;
+    /// Pairs of opposite corners that are probed in a round.
+    const PAIRS: usize = 2;
+    /// The least and the most that a round may multiply a width by.
+    const RESIZE: (f64, f64) = (0.03, 3.0);
+
+    /// Estimates the log mass around `centre`, up to a constant, as mean log density plus log volume.
+    ///
+    /// That is a variational lower bound, so a box that fits badly can only understate the mass.
+    fn log_mass(&mut self, evaluator: &mut impl Evaluator, centre: &[f64], rng: &mut impl Rng) -> Result<f64, Fatal> {
+        let mut best = f64::NEG_INFINITY;
+        for _ in 0..Self::ROUNDS {
+            match self.refit(evaluator, centre, rng)? {
+                Some(log_mass) => best = best.max(log_mass),
+                None => self.widths.iter_mut().for_each(|width| *width /= Self::RESIZE.1),
+            }
+        }
+        Ok(best)
+    }
+
+    /// Returns the bound for the present box, and resizes the box so that the curvature over each width is about one.
+    /// Gives `None` if a corner is unusable.
+    fn refit(
+        &mut self,
+        evaluator: &mut impl Evaluator,
+        centre: &[f64],
+        rng: &mut impl Rng,
+    ) -> Result<Option<f64>, Fatal> {
+        let share = 1.0 / Self::PAIRS as f64;
+        let mut log_mass: f64 = self.widths.iter().map(|width| width.ln()).sum();
+        let mut squared_bends = vec![0.0; centre.len()];
+        for _ in 0..Self::PAIRS {
+            let corner: Vec<f64> = self.widths.iter().map(|&width| if rng.random() { width } else { -width }).collect();
+            let mut probe = |side| Point::at(evaluator, moved(centre, side, &corner));
+            let (Some(near), Some(far)) = (probe(1.0)?, probe(-1.0)?) else {
+                return Ok(None);
+            };
+            log_mass += share * f64::midpoint(near.log_density, far.log_density);
+            for (i, squared_bend) in squared_bends.iter_mut().enumerate() {
+                *squared_bend += share * ((near.gradient[i] - far.gradient[i]) * corner[i] / 2.0).powi(2);
+            }
+        }
+        for (width, squared_bend) in self.widths.iter_mut().zip(squared_bends) {
+            *width *= squared_bend.sqrt().sqrt().recip().clamp(Self::RESIZE.0, Self::RESIZE.1);
+        }
+        Ok(Some(log_mass))
+    }
+}

@@ -1,0 +1,76 @@
+//! Runs all the chains of a fit.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::{Chain, ChainDraws, ChainError, Draws, Error, Model, Settings, Sink, pool};
+
+/// How far one chain has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The chain, counted from zero.
+    pub chain: usize,
+    /// The steps that it has made, warmup included.
+    pub done: usize,
+    /// The steps of its warmup.
+    pub warmup: usize,
+    /// The steps that it will make, warmup included.
+    pub total: usize,
+}
+
+/// Samples into memory.
+pub fn sample(model: &impl Model, settings: &Settings) -> Result<Draws, Error> {
+    let mut chains = vec![ChainDraws::default(); settings.chains];
+    sample_into(model, settings, &mut chains, |_| ControlFlow::Continue(()))?;
+    Ok(Draws::new(model.columns().to_vec(), chains))
+}
+
+/// Samples, and streams each chain's draws to its own sink.
+///
+/// `on_progress` is called on a chain's thread before the chain starts and after each of its steps; breaking cancels
+/// the run. A chain that fails stops the others. However the run ends, the sinks have received every finished draw.
+pub fn sample_into<S: Sink + Send>(
+    model: &impl Model,
+    settings: &Settings,
+    sinks: &mut [S],
+    on_progress: impl Fn(Progress) -> ControlFlow<()> + Sync,
+) -> Result<(), Error> {
+    settings.validate()?;
+    Error::require(sinks.len() == settings.chains, "the number of sinks", settings.chains, sinks.len())?;
+    let stopped = AtomicBool::new(false);
+    let report = |progress| {
+        if on_progress(progress).is_break() || stopped.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    };
+    let outcomes = pool::map(settings.threads, sinks.iter_mut().enumerate(), |(number, sink)| {
+        run_chain(model, settings, number, sink, report).inspect_err(|_| stopped.store(true, Ordering::Relaxed))
+    });
+    // A chain that was stopped by another's failure must not mask that failure.
+    let errors = outcomes.map_err(Error::Thread)?.into_iter().filter_map(Result::err);
+    errors.min_by_key(|error| matches!(error, Error::Cancelled)).map_or(Ok(()), Err)
+}
+
+fn run_chain(
+    model: &impl Model,
+    settings: &Settings,
+    number: usize,
+    sink: &mut impl Sink,
+    report: impl Fn(Progress) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let warmup = settings.warmup_for(model.dim());
+    let total = warmup + settings.draws;
+    let report = |done| report(Progress { chain: number, done, warmup, total });
+    let unwritten = |error| ChainError::Output(error).in_chain(number);
+    report(0)?;
+    let mut chain = Chain::new(model, settings, number)?;
+    for step in 0..total {
+        chain.step()?;
+        if step == warmup {
+            sink.adapted(&chain.adaptation()).map_err(unwritten)?;
+        }
+        if step >= warmup {
+            sink.draw(&chain.output()?).map_err(unwritten)?;
+        }
+        report(step + 1)?;
+    }
+    Ok(())
+}

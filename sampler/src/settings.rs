@@ -1,0 +1,62 @@
+//! What a user may choose about a run.
+
+use std::num::NonZero;
+
+use crate::Error;
+
+/// A tree this deep takes a billion gradients.
+const DEEPEST_TREE: u32 = 30;
+
+/// How to sample. The draws depend on every field but `threads`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// The number of chains.
+    pub chains: usize,
+    /// How many chains may run at once. With one, they run in turn on the calling thread.
+    pub threads: usize,
+    /// Draws per chain that are spent on adaptation and not kept.
+    pub warmup: usize,
+    /// Draws per chain that are kept.
+    pub draws: usize,
+    /// Decides every random number.
+    pub seed: u64,
+    /// The mean acceptance rate that the step size is tuned for. A higher one takes smaller steps and diverges less.
+    pub target_accept: f64,
+    /// The most times that a trajectory may double.
+    pub max_tree_depth: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            chains: 4,
+            threads: std::thread::available_parallelism().map_or(1, NonZero::get),
+            warmup: 600,
+            draws: 1000,
+            seed: 0,
+            target_accept: 0.85,
+            max_tree_depth: 10,
+        }
+    }
+}
+
+impl Settings {
+    /// Checks that each setting is in range.
+    pub fn validate(&self) -> Result<(), Error> {
+        let &Self { chains, threads, warmup, draws, target_accept, max_tree_depth, .. } = self;
+        Error::require(chains > 0, "the number of chains", "at least 1", chains)?;
+        Error::require(threads > 0, "the number of threads", "at least 1", threads)?;
+        for (name, count) in [("the number of warmup draws", warmup), ("the number of draws", draws)] {
+            Error::require(i32::try_from(count).is_ok(), name, format_args!("at most {}", i32::MAX), count)?;
+        }
+        let is_rate = target_accept > 0.0 && target_accept < 1.0;
+        Error::require(is_rate, "the target acceptance rate", "above 0 and below 1", target_accept)?;
+        let is_depth = (1..=DEEPEST_TREE).contains(&max_tree_depth);
+        Error::require(is_depth, "the maximum tree depth", format_args!("from 1 to {DEEPEST_TREE}"), max_tree_depth)
+    }
+
+    /// The length of warmup for a model with `dim` parameters: without any, there is nothing to adapt.
+    pub(crate) fn warmup_for(&self, dim: usize) -> usize {
+        if dim == 0 { 0 } else { self.warmup }
+    }
+}

@@ -1,0 +1,36 @@
+//! Arithmetic on slices.
+
+/// The inner product over the length of the shorter slice.
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    // Independent partial sums let the compiler use vector instructions.
+    const LANES: usize = 8;
+    let length = a.len().min(b.len());
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a[..length].as_chunks::<LANES>(), b[..length].as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..LANES {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    a_rest.iter().zip(b_rest).map(|(a, b)| a * b).chain(sums).sum()
+}
+
+/// `target += factor * x`.
+pub(crate) fn add_scaled(target: &mut [f64], factor: f64, x: &[f64]) {
+    target.iter_mut().zip(x).for_each(|(target, x)| *target += factor * x);
+}
+
+/// `origin + factor * direction`.
+pub(crate) fn moved(origin: &[f64], factor: f64, direction: &[f64]) -> Vec<f64> {
+    origin.iter().zip(direction).map(|(x, d)| x + factor * d).collect()
+}
+
+pub(crate) fn mean(x: &[f64]) -> f64 {
+    x.iter().sum::<f64>() / x.len() as f64
+}
+
+/// The unbiased variance; NaN for fewer than two values.
+pub(crate) fn variance(x: &[f64]) -> f64 {
+    let mean = mean(x);
+    x.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / x.len().saturating_sub(1) as f64
+}
