@@ -1,1 +1,11 @@
 //! Lowers a typed Stan program and its data to stanlift's IR.
+//!
+//! Lowering never fails. A fault that it can see, such as an index past the end, becomes a check that fails only if
+//! the program reaches it.
+
+mod context;
+mod library;
+mod program;
+mod value;
+
+pub use library::StandardLibrary;

@@ -18,7 +18,7 @@ pub use query::Definition;
 pub use range::Range;
 
 use crate::{
-    Function, Inst, Length, Op, Region, Report, Scalar, ScalarType, Severity, TableId, Type, Value, Values,
+    Environment, Function, Inst, Length, Op, Region, Report, Scalar, ScalarType, Severity, TableId, Type, Value, Values,
 };
 
 /// How much a builder improves what it is given.
@@ -173,6 +173,7 @@ impl Builder {
     /// A buffer of `len` elements, whose type has that length if it is a constant.
     pub fn alloc(&self, element: ScalarType, len: Value, fill: Option<Value>) -> Value {
         let fixed = self.as_int(len).and_then(|len| u32::try_from(len).ok());
+        let fixed = fixed.filter(|&len| u64::from(len) <= Environment::MAX_ELEMENTS);
         self.alloc_as(Type::Buffer(element, fixed.map_or(Length::Dynamic, Length::Fixed)), len, fill)
     }
 

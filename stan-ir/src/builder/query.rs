@@ -24,6 +24,11 @@ impl Builder {
         self.state.borrow().function.types[value]
     }
 
+    /// How many values the function has so far.
+    pub fn value_count(&self) -> usize {
+        self.state.borrow().facts.len()
+    }
+
     /// How `value` was made.
     pub fn definition(&self, value: Value) -> Definition {
         self.state.borrow().facts[value].definition.clone()

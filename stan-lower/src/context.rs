@@ -1,0 +1,205 @@
+//! Where in a program lowering has got to, and the checks that report that place.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+
+use rustc_hash::FxHashMap;
+use stanlift_front::source::Span;
+use stanlift_front::typed::Program;
+use stanlift_ir::{
+    Bool, Builder, CallbackRef, Cell, FuncId, Inst, Int, KernelCall, Message, ModuleBuilder, Optimise, Origin, Real,
+    Report, Severity, Staged, Value,
+};
+use stanlift_kernels::Kernel;
+use stanlift_kernels::random::Generator;
+
+use crate::program::Outline;
+use crate::value::{Number, Shape};
+
+/// One IR module that is being made from a program.
+pub struct Unit<'p> {
+    pub program: &'p Program,
+    pub module: ModuleBuilder,
+    /// The user's functions that have become IR functions instead of being inlined.
+    pub outlined: RefCell<FxHashMap<Outline, FuncId>>,
+}
+
+impl<'p> Unit<'p> {
+    pub fn new(program: &'p Program) -> Self {
+        Self { program, module: ModuleBuilder::default(), outlined: RefCell::default() }
+    }
+
+    /// Starts a function of the module.
+    pub fn builder(&self, name: &str) -> Builder {
+        Builder::new(&self.module, name, Optimise::KeepDerivatives)
+    }
+}
+
+/// What any piece of lowering needs to know.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub b: &'a Builder,
+    pub unit: &'a Unit<'a>,
+    /// The source text being lowered. Its start is the [`Origin`] of messages.
+    pub span: Span,
+    /// The function or variable that messages are about.
+    pub subject: &'a str,
+    /// The log density so far.
+    pub target: Cell<'a, Real<'a>>,
+    /// Whether `jacobian +=`, and the Jacobians of constraints, add to the target.
+    pub jacobian: bool,
+    /// Whether `~` and `_lupdf` drop constant terms here.
+    pub drop_constants: bool,
+    /// How many calls have been inlined to get here.
+    pub inlined: u32,
+}
+
+/// A set in which an argument must lie. NaN is in none.
+#[derive(Clone, Copy, Debug)]
+pub enum Domain {
+    NotNan,
+    Finite,
+    Positive,
+    PositiveFinite,
+    NonNegative,
+    NonNegativeFinite,
+    Probability,
+}
+
+impl Domain {
+    fn test(self, number: Number<'_>) -> (Bool<'_>, &'static str) {
+        // Ints are compared as ints, so that what is known of their ranges can settle the check.
+        let (positive, non_negative, at_most_one, not_nan, finite, below_infinity): (Test, Test, Test, Test, Test, Test) =
+            match number {
+                Number::Int(_) => {
+                    let always: Test = |n| n.builder().bool(true);
+                    (|n| n.int().gt(0), |n| n.int().ge(0), |n| n.int().le(1), always, always, always)
+                }
+                _ => (
+                    |x| x.real().gt(0.0),
+                    |x| x.real().ge(0.0),
+                    |x| x.real().le(1.0),
+                    |x| !x.real().is_nan(),
+                    |x| x.real().is_finite(),
+                    |x| x.real().lt(f64::INFINITY),
+                ),
+            };
+        match self {
+            Self::NotNan => (not_nan(number), "a number"),
+            Self::Finite => (finite(number), "finite"),
+            Self::Positive => (positive(number), "positive"),
+            Self::PositiveFinite => (positive(number) & below_infinity(number), "positive and finite"),
+            Self::NonNegative => (non_negative(number), "at least 0"),
+            Self::NonNegativeFinite => (non_negative(number) & below_infinity(number), "finite and at least 0"),
+            Self::Probability => (non_negative(number) & at_most_one(number), "between 0 and 1"),
+        }
+    }
+}
+
+type Test = for<'a> fn(Number<'a>) -> Bool<'a>;
+
+impl<'a> Context<'a> {
+    /// The context at the start of a function, with a target of its own that nothing else sees.
+    pub fn new(b: &'a Builder, unit: &'a Unit<'a>) -> Self {
+        let (span, target) = (Span::default(), b.cell(b.real(0.0)));
+        Self { b, unit, span, subject: "", target, jacobian: false, drop_constants: false, inlined: 0 }
+    }
+
+    /// The same context, with messages about `subject` at `span`.
+    pub fn about(self, subject: &'a str, span: Span) -> Self {
+        Self { subject, span, ..self }
+    }
+
+    /// Rejects the point unless `condition` holds. `args` fill the `{}` holes of `text`.
+    pub fn reject_unless(self, condition: Bool<'a>, text: impl Display, args: &[Number<'a>]) {
+        self.b.check(condition.value(), Severity::Reject, || Some(self.report(text, args)));
+    }
+
+    /// Stops inference unless `condition` holds: for wrong sizes and indices. `args` fill the `{}` holes of `text`.
+    pub fn fail_unless(self, condition: Bool<'a>, text: impl Display, args: &[Number<'a>]) {
+        self.b.check(condition.value(), Severity::Fatal, || Some(self.report(text, args)));
+    }
+
+    /// Rejects the point unless the argument called `name`, an int or a real, is in `domain`.
+    pub fn require(self, name: &str, number: impl Into<Number<'a>>, domain: Domain) {
+        let number = number.into();
+        let (holds, expected) = domain.test(number);
+        self.reject_unless(holds, format_args!("{name} is {{}}, but must be {expected}"), &[number]);
+    }
+
+    /// Stops inference unless two sizes, each with its description, are equal.
+    pub fn require_equal(self, (a_name, a): (&str, Int<'a>), (b_name, b): (&str, Int<'a>)) {
+        let text = format_args!("{a_name} is {{}} and {b_name} is {{}}, but they must be equal");
+        self.fail_unless(a.eq(b), text, &[a.into(), b.into()]);
+    }
+
+    /// Stops inference unless two shapes of one rank, each with its description, have the same sizes.
+    pub fn require_same_sizes(self, (a_name, a): (&str, &Shape<'a>), (b_name, b): (&str, &Shape<'a>)) {
+        // Inside an empty array, the sizes of the elements mean nothing.
+        let (mut same, mut vacuous) = (self.b.bool(true), self.b.bool(false));
+        for (d, (&a_size, &b_size)) in a.dims.iter().zip(&b.dims).enumerate() {
+            same = same & (vacuous | a_size.eq(b_size));
+            vacuous = if d < a.array_dims().len() { vacuous | a_size.eq(0) } else { vacuous };
+        }
+        if same.known() != Some(true) {
+            let holes = vec!["{}"; a.dims.len()].join(" x ");
+            let sizes: Vec<Number> = a.dims.iter().chain(&b.dims).map(|&size| size.into()).collect();
+            self.fail_unless(same, format_args!("{a_name} has size {holes}, but {b_name} has size {holes}"), &sizes);
+        }
+    }
+
+    /// `size`, checked to be fit for a dimension. It is never negative, even where the check fails.
+    pub fn checked_size(self, name: &str, size: Int<'a>) -> Int<'a> {
+        self.fail_unless(size.ge(0), format_args!("{name} is {{}}, but a size cannot be negative"), &[size.into()]);
+        size.max(0)
+    }
+
+    /// The position, from 0, that Stan's `index` names in a dimension of `size`, checked to be inside it.
+    pub fn checked_index(self, index: Int<'a>, size: Int<'a>) -> Int<'a> {
+        let text = "index {} is out of range; it must be between 1 and {}";
+        self.fail_unless(index.ge(1) & index.le(size), text, &[index.into(), size.into()]);
+        index - 1
+    }
+
+    /// `n`, checked to fit Stan's 32-bit `int`.
+    pub fn checked_int(self, n: Int<'a>) -> Int<'a> {
+        let fits = n.ge(i64::from(i32::MIN)) & n.le(i64::from(i32::MAX));
+        self.fail_unless(fits, "the result, {}, is too large for an int", &[n.into()]);
+        n
+    }
+
+    /// Runs a kernel on buffers of reals. Its failures are reported as this context's.
+    pub fn kernel(self, kernel: &'static Kernel, ints: &[Int<'a>], inputs: &[Value], outputs: &[Value]) {
+        self.solver(kernel, None, ints, inputs, outputs);
+    }
+
+    /// Like [`kernel`](Self::kernel), for one that may call a function of the module.
+    pub fn solver(self, kernel: &'static Kernel, function: Option<FuncId>, ints: &[Int<'a>], inputs: &[Value], outputs: &[Value]) {
+        self.b.push(Inst::Kernel(Box::new(KernelCall {
+            kernel,
+            ints: ints.iter().map(|n| n.value()).collect(),
+            inputs: inputs.into(),
+            outputs: outputs.into(),
+            callback: function.map(|function| CallbackRef { function, pullback: None }),
+            context: self.report("", &[]).message,
+        })));
+    }
+
+    /// Draws a random number.
+    pub fn draw(self, generator: &'static Generator, args: &[Real<'a>]) -> Real<'a> {
+        let result = self.b.fresh(stanlift_ir::Type::REAL);
+        self.b.push(Inst::Draw { result, generator, args: args.iter().map(|arg| arg.value()).collect() });
+        Real::wrap(self.b, result)
+    }
+
+    /// The place that messages made here point to.
+    pub fn origin(self) -> Origin {
+        Origin(self.span.start)
+    }
+
+    fn report(self, text: impl Display, args: &[Number<'a>]) -> Report {
+        let separator = if self.subject.is_empty() { "" } else { ": " };
+        let message = Message::new(&format!("{}{separator}{text}", self.subject), self.origin());
+        Report { message: self.b.module().add_message(message), args: args.iter().flat_map(|arg| arg.parts()).collect() }
+    }
+}

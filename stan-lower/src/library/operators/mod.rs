@@ -1,0 +1,5 @@
+//! A family of functions.
+
+use super::Registry;
+
+pub(super) fn register(_: &mut Registry) {}

@@ -1,0 +1,130 @@
+//! Control flow. The IR has no jumps, so a statement gives an int that says how it ended, and what follows tests it.
+//! Where there is no `break`, `continue` or `return`, that int is a constant and leaves no trace.
+
+use stanlift_front::typed::{Expr, ExprKind, Statement, StatementKind, VariableId};
+use stanlift_ir::{Bool, Int, Staged};
+
+use super::index::{Pick, Selection};
+use super::{Frame, syntax};
+use crate::value::{Form, Tensor, Tree};
+
+const FELL_THROUGH: i64 = 0;
+const CONTINUED: i64 = 1;
+const BROKE: i64 = 2;
+const RETURNED: i64 = 3;
+
+impl<'a> Frame<'a> {
+    /// Lowers statements that no jump leaves.
+    pub fn run(&self, statements: &'a [Statement]) {
+        self.block(statements);
+    }
+
+    fn block(&self, statements: &'a [Statement]) -> Int<'a> {
+        for (position, statement) in statements.iter().enumerate() {
+            let rest = &statements[position + 1..];
+            // After `if (c) return x;` the rest is in effect the `else`.
+            if let StatementKind::If { branches, otherwise: None } = &statement.kind
+                && branches.iter().all(|(_, body)| syntax::always_jumps(body))
+            {
+                return self.branches(branches, rest);
+            }
+            let ending = self.statement(statement);
+            if ending.known() != Some(FELL_THROUGH) {
+                return ending.eq(FELL_THROUGH).branch(|| self.block(rest), || ending);
+            }
+        }
+        self.cx.b.int(FELL_THROUGH)
+    }
+
+    fn statement(&self, statement: &'a Statement) -> Int<'a> {
+        let b = self.cx.b;
+        match &statement.kind {
+            StatementKind::Block(body) | StatementKind::Profile(_, body) => self.block(body),
+            StatementKind::If { branches, otherwise } => {
+                self.branches(branches, otherwise.as_deref().map_or(&[], std::slice::from_ref))
+            }
+            StatementKind::While { condition, body } => self.repeat(body, || self.condition(condition), || {}),
+            StatementKind::For { variable, lower, upper, body } => self.for_range(*variable, lower, upper, body),
+            StatementKind::ForEach { variable, container, body } => self.for_each(*variable, container, body),
+            StatementKind::Continue => b.int(CONTINUED),
+            StatementKind::Break => b.int(BROKE),
+            StatementKind::Return(value) => {
+                if let (Some(value), Some(result)) = (value, &self.result) {
+                    result.put(&self.evaluate(value));
+                }
+                b.int(RETURNED)
+            }
+            _ => {
+                self.straight(statement);
+                b.int(FELL_THROUGH)
+            }
+        }
+    }
+
+    fn branches(&self, branches: &'a [(Expr, Statement)], otherwise: &'a [Statement]) -> Int<'a> {
+        match branches {
+            [] => self.block(otherwise),
+            [(condition, body), later @ ..] => {
+                self.condition(condition).branch(|| self.statement(body), || self.branches(later, otherwise))
+            }
+        }
+    }
+
+    /// A loop that runs `prepare` and `body` while `condition` holds and the body does not leave.
+    fn repeat(&self, body: &'a Statement, condition: impl FnOnce() -> Bool<'a>, prepare: impl FnOnce()) -> Int<'a> {
+        let b = self.cx.b;
+        let returned = syntax::may_return(body).then(|| b.cell(b.bool(false)));
+        b.while_loop(|| {
+            let trip = || {
+                prepare();
+                let ending = self.statement(body);
+                returned.inspect(|returned| returned.set(ending.eq(RETURNED)));
+                ending.lt(BROKE)
+            };
+            condition().branch(trip, || b.bool(false)).value()
+        });
+        returned.map_or(b.int(FELL_THROUGH), |returned| returned.get().select(RETURNED, FELL_THROUGH))
+    }
+
+    /// A loop that calls `prepare` with 0, 1, … before each trip, while that is below `count`. Unless `count` is
+    /// `invariant`, it is evaluated before every trip.
+    fn counted(&self, body: &'a Statement, count: impl FnOnce() -> Int<'a>, invariant: bool, prepare: impl FnOnce(Int<'a>)) -> Int<'a> {
+        let b = self.cx.b;
+        if invariant && !syntax::may_break(body) && !syntax::may_return(body) {
+            count().times(|trip| {
+                prepare(trip);
+                self.statement(body);
+            });
+            return b.int(FELL_THROUGH);
+        }
+        let trips = b.cell(b.int(0));
+        self.repeat(body, || trips.get().lt(count()), || {
+            let trip = trips.get();
+            trips.set(trip + 1);
+            prepare(trip);
+        })
+    }
+
+    fn for_range(&self, variable: VariableId, lower: &'a Expr, upper: &'a Expr, body: &'a Statement) -> Int<'a> {
+        let lower = self.int(lower);
+        let invariant = syntax::is_invariant(self.program(), upper, body);
+        self.counted(body, || self.int(upper) - lower + 1, invariant, |trip| self.bind(variable, (trip + lower).into(), false))
+    }
+
+    fn for_each(&self, variable: VariableId, container: &'a Expr, body: &'a Statement) -> Int<'a> {
+        let whole = match container.kind {
+            // Each trip sees what earlier trips wrote to the variable.
+            ExprKind::Variable(_) => self.evaluate(container),
+            _ => self.evaluate(container).map(Tensor::snapshot),
+        };
+        let whole = match whole {
+            Tree::Leaf(matrix) if matrix.array_dims().is_empty() => matrix.reshaped(Form::Vector, &[matrix.count()]).into(),
+            array => array,
+        };
+        let varies = self.varies(container);
+        self.counted(body, || whole.leaves()[0].dims[0], true, |trip| {
+            let selection = Selection::default().then(vec![Pick::One(trip)]);
+            self.bind(variable, whole.map(|part| selection.read(part).snapshot()), varies);
+        })
+    }
+}
