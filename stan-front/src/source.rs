@@ -69,11 +69,21 @@ impl SourceMap {
 
     /// Adds a file without its byte-order mark, and returns its text and offset.
     pub(crate) fn add(&mut self, name: &str, text: &str) -> (Arc<str>, u32) {
-        // The gap of one byte gives the end of each file an offset of its own.
-        let start = self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1);
+        let start = self.end();
         let text: Arc<str> = text.trim_start_matches('\u{feff}').into();
         self.files.push(File { name: name.to_owned(), text: text.clone(), start });
         (text, start)
+    }
+
+    /// The offset at which the next file would start.
+    pub(crate) fn end(&self) -> u32 {
+        // The gap of one byte gives the end of each file an offset of its own.
+        self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1)
+    }
+
+    /// The name and text of the first file.
+    pub(crate) fn main_file(&self) -> (String, Arc<str>) {
+        (self.files[0].name.clone(), self.files[0].text.clone())
     }
 
     /// The file in which `span` starts, and the part of the span that lies in it.

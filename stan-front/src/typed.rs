@@ -72,9 +72,10 @@ impl std::ops::Index<FunctionId> for Program {
 }
 
 /// A block of a program, in program order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Block {
     /// `functions`
+    #[default]
     Functions,
     /// `data`
     Data,
@@ -132,7 +133,8 @@ pub struct Function {
     pub arguments: Vec<VariableId>,
     /// The type of the result, which may be [`Type::Void`].
     pub returns: Type,
-    /// The statements of the body.
+    /// The statements of the body. Stan takes a loop that returns to run at least once, so even a function with a
+    /// result can reach its end.
     pub body: Vec<Statement>,
     /// Whether it can reach itself, through calls or through functions passed as arguments.
     pub recursive: bool,
@@ -496,7 +498,8 @@ pub struct Call {
     /// The arguments, promoted to the types of the overload. Those that a higher-order function passes on are promoted
     /// to the types that the user's function takes.
     pub arguments: Vec<Expr>,
-    /// False for `~`, `_lupdf` and `_lupmf`, which may drop constant terms. True for every other call.
+    /// False for `~`, `_lupdf` and `_lupmf`, which may drop constant terms, and for a `reduce_sum` whose function is
+    /// named with `_lupdf` or `_lupmf`. True for every other call.
     pub normalised: bool,
 }
 
@@ -518,4 +521,15 @@ pub enum Index {
     Multiple(Expr),
     /// `lower:upper`. Either end may be omitted, and `:` or nothing omits both.
     Range(Option<Expr>, Option<Expr>),
+}
+
+impl Index {
+    /// The expressions within this index.
+    pub fn values(&self) -> impl Iterator<Item = &Expr> {
+        let ends = match self {
+            Index::Single(value) | Index::Multiple(value) => [Some(value), None],
+            Index::Range(lower, upper) => [lower.as_ref(), upper.as_ref()],
+        };
+        ends.into_iter().flatten()
+    }
 }
