@@ -111,7 +111,9 @@ impl<'a> Checker<'a> {
     }
 
     fn warn(&mut self, kind: WarningKind, span: Span) {
-        self.program.warnings.push(Warning { kind, span });
+        if self.program.warnings.len() < limits::WARNINGS {
+            self.program.warnings.push(Warning { kind, span });
+        }
     }
 
     fn count_node(&mut self, span: Span) -> Result<()> {

@@ -49,8 +49,8 @@ pub enum Error {
     StrayCharacter { found: char },
     #[error("`#` no longer starts a comment")]
     HashComment,
-    #[error("this comment has no closing `*/`")]
-    UnclosedComment,
+    #[error("the file ends inside the comment that starts on line {line}")]
+    UnclosedComment { line: usize },
     #[error("this string has no closing `\"` on its line")]
     UnclosedString,
     #[error("`#include` needs the path of a file")]
@@ -64,7 +64,7 @@ pub enum Error {
     #[error("expected {expected}, but found `{found}`")]
     UnexpectedToken { found: String, expected: String },
     #[error("expected {expected}, but the program ends here")]
-    UnexpectedEnd { expected: String },
+    UnexpectedEnd { expected: String, open_brace_line: Option<usize> },
     #[error("a `;` is missing after this")]
     MissingSemicolon,
     #[error("the `{block}` block cannot come after the `{after}` block")]
@@ -109,7 +109,7 @@ pub enum Error {
     FunctionAsValue { name: String },
     #[error("{role} must be {expected}, but this has type `{found}`")]
     WrongType { role: Role, expected: &'static str, found: Type },
-    #[error("{role} must have type `{expected}`, but this has type `{found}`")]
+    #[error("{role} must have type `{expected}`, not `{found}`")]
     Mismatch { role: Role, expected: Type, found: Type },
     #[error("this has type `{found}`, which does not go with the `{earlier}` before it")]
     NoCommonType { earlier: Type, found: Type },
@@ -139,7 +139,7 @@ pub enum Error {
     UnsuitableFunction { name: String, function: String, expected: String },
     #[error("a Laplace approximation cannot take second derivatives of `{calls}`, which `{likelihood}` calls")]
     LaplaceLikelihood { likelihood: String, calls: String },
-    #[error("argument {position} of `{name}` must be data, but this may depend on parameters")]
+    #[error("argument {position} of `{name}` must be data, but it may depend on parameters")]
     NotData { name: String, position: usize },
     #[error("`{name}` needs `|`, not a comma, after its first argument")]
     MissingBar { name: String },
@@ -203,6 +203,10 @@ impl Error {
             Error::OldArraySyntax { rewritten: text } | Error::RemovedFunction { replacement: text, .. } => {
                 return Some(format!("write `{text}`"));
             }
+            Error::UnexpectedEnd { open_brace_line, .. } => {
+                return open_brace_line.map(|line| format!("the `{{` on line {line} is never closed"));
+            }
+            Error::UnclosedComment { .. } => "close it with `*/`",
             Error::NoOverload { nearest, .. } => return Some(format!("it can take\n{}", nearest.join("\n"))),
             Error::Ambiguous { candidates, .. } => return Some(format!("they take\n{}", candidates.join("\n"))),
             Error::StrayCharacter { found } if found.is_alphabetic() => {

@@ -18,7 +18,13 @@ pub const ARRAY_DIMENSIONS: usize = 32;
 /// Expressions and types in a program, counting those of a declaration once for each name that it declares.
 pub const NODES: usize = 4_000_000;
 
-/// One of the limits above.
+/// The user's functions that share one name.
+pub const OVERLOADS: usize = 1_000;
+
+/// Warnings that a program keeps. Later ones are dropped, and the program is still accepted.
+pub const WARNINGS: usize = 100;
+
+/// A limit that a program exceeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Limit {
     /// [`SOURCE_BYTES`]
@@ -36,6 +42,9 @@ pub enum Limit {
     /// [`ARRAY_DIMENSIONS`]
     #[error("this array has more than {ARRAY_DIMENSIONS} dimensions")]
     ArrayDimensions,
+    /// [`OVERLOADS`]
+    #[error("this function has more than {OVERLOADS} overloads")]
+    Overloads,
     /// [`NODES`]
     #[error("the program has more than {NODES} expressions and types")]
     Nodes,

@@ -93,6 +93,13 @@ impl SourceMap {
         (file, local(span.start)..local(span.end.max(span.start)))
     }
 
+    /// The end of the file in which `span` starts.
+    pub(crate) fn file_end(&self, span: Span) -> Span {
+        let (file, _) = self.resolve(span);
+        let end = file.start + file.text.len() as u32;
+        Span { start: end, end }
+    }
+
     /// The text that `span` covers.
     pub fn text(&self, span: Span) -> &str {
         let (file, range) = self.resolve(span);

@@ -38,19 +38,35 @@ pub(crate) fn parse(sources: &mut SourceMap, includes: Includes) -> Result<ast::
             unreachable!("the grammar reads to the end, and has no lexer of its own")
         }
     };
-    Err(unexpected(sources, tokens[..position].last(), tokens.get(position), &expected))
+    Err(unexpected(sources, &tokens[..position], tokens.get(position), &expected))
 }
 
-/// The error for a token, or the end of the program, that cannot follow `previous`.
+/// The last `{` that `tokens` leave open.
+fn open_brace(tokens: &[(Token, Span)]) -> Option<Span> {
+    let mut open = Vec::new();
+    for &(token, span) in tokens {
+        match token {
+            Token::OpenBrace => open.push(span),
+            Token::CloseBrace => open.truncate(open.len().saturating_sub(1)),
+            _ => {}
+        }
+    }
+    open.pop()
+}
+
+/// The error for a token, or the end of the program, that cannot follow the `earlier` tokens.
 fn unexpected(
     sources: &SourceMap,
-    previous: Option<&(Token, Span)>,
+    earlier: &[(Token, Span)],
     found: Option<&(Token, Span)>,
     terminals: &[String],
 ) -> Fault {
-    let previous = previous.map_or(Span::default(), |&(_, span)| span);
+    let previous = earlier.last().map_or(Span::default(), |&(_, span)| span);
     let expected = expected::describe(terminals);
-    let Some(&(token, span)) = found else { return Error::UnexpectedEnd { expected }.at(previous) };
+    let Some(&(token, span)) = found else {
+        let open_brace_line = open_brace(earlier).map(|brace| sources.locate(brace).line);
+        return Error::UnexpectedEnd { expected, open_brace_line }.at(sources.file_end(Span::default()));
+    };
     let text = sources.text(span).to_owned();
     let starts_line = sources.locate(span).line != sources.locate(previous).line;
     if expected::includes(terminals, ";") && (starts_line || token == Token::CloseBrace) {

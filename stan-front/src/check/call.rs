@@ -2,13 +2,12 @@
 
 use super::{
     Checker,
-    expression::{Typed, promote, types_of, wrong_type},
+    expression::{Typed, promote, promote_each, types_of, wrong_type},
     higher_order, names,
-    overload::{self, Overload},
+    overload::Overload,
 };
 use crate::{
     error::{Error, Permission, Result, Role},
-    signature::Cheapest,
     source::Span,
     syntax::ast::{self, ExprId},
     typed::{Call, Callee, Expr, ExprKind, FunctionKind, Tilde, Truncation},
@@ -45,31 +44,25 @@ impl Checker<'_> {
 
     /// Checks all that the name alone decides.
     fn check_callable(&mut self, name: &str, call: &ast::Call) -> Result<()> {
-        let written = || self.sources.text(call.name).to_owned();
-        let error = match (names::is_probability(name), call.has_bar) {
-            (true, false) if call.arguments.len() > 1 => Some(Error::MissingBar { name: written() }),
-            (false, true) => Some(Error::StrayBar { name: written() }),
-            _ if self.place.in_global_size && names::kind(name) == FunctionKind::Rng => {
-                Some(Error::SizeNotData { name: written() })
-            }
-            _ => None,
-        };
+        let written = self.text(call.name).to_owned();
         // A variable hides a user's function of the same name, but not the library's.
-        if self.visible.contains_key(name)
-            && higher_order::rule(name).is_none()
-            && self.library_patterns(name).is_none()
-        {
-            return Err(Error::NotAFunction { name: name.to_owned() }.at(call.name));
+        if self.visible.contains_key(name) && !self.is_library_function(name) {
+            return Err(Error::NotAFunction { name: written }.at(call.name));
         }
         if !self.is_function(name) {
-            return Err(self.unknown_function(self.text(call.name)).at(call.name));
+            return Err(self.unknown_function(&written).at(call.name));
         }
-        match (error, names::kind(name)) {
-            (Some(error), _) => Err(error.at(call.name)),
-            (None, FunctionKind::Rng) => self.require(Permission::Random, name, call.name),
-            (None, FunctionKind::Lp) => self.require(Permission::UseTarget, name, call.name),
-            (None, FunctionKind::Jacobian) => self.require(Permission::Jacobian, name, call.name),
-            (None, FunctionKind::Plain | FunctionKind::Density) => Ok(()),
+        match (names::is_probability(name), call.has_bar) {
+            (true, false) if call.arguments.len() > 1 => return Err(Error::MissingBar { name: written }.at(call.name)),
+            (false, true) => return Err(Error::StrayBar { name: written }.at(call.name)),
+            _ => {}
+        }
+        match names::kind(name) {
+            FunctionKind::Rng if self.place.in_global_size => Err(Error::SizeNotData { name: written }.at(call.name)),
+            FunctionKind::Rng => self.require(Permission::Random, name, call.name),
+            FunctionKind::Lp => self.require(Permission::UseTarget, name, call.name),
+            FunctionKind::Jacobian => self.require(Permission::Jacobian, name, call.name),
+            FunctionKind::Plain | FunctionKind::Density => Ok(()),
         }
     }
 
@@ -80,11 +73,7 @@ impl Checker<'_> {
             return self.higher_order_call(name, &rule, arguments, span);
         }
         let arguments = self.expressions(arguments)?;
-        let given = types_of(&arguments);
-        match self.overload(name, &given, span)? {
-            Some(overload) => self.bind(name, overload, arguments),
-            None => Err(self.no_overload(name, given).at(span)),
-        }
+        self.bind(name, arguments, span)
     }
 
     fn callee(&mut self, name: &str, overload: &Overload) -> Callee {
@@ -97,11 +86,15 @@ impl Checker<'_> {
         }
     }
 
-    fn bind(&mut self, name: &str, overload: Overload, arguments: Vec<Expr>) -> Result<(Call, Type)> {
+    /// Calls the best overload of `name`.
+    fn bind(&mut self, name: &str, arguments: Vec<Expr>, span: Span) -> Result<(Call, Type)> {
+        let given = types_of(&arguments);
+        let Some(overload) = self.overload(name, &given, span)? else {
+            return Err(self.no_overload(name, given).at(span));
+        };
         let callee = self.callee(name, &overload);
-        self.check_data_arguments(&callee, &arguments)?;
-        let arguments =
-            arguments.into_iter().zip(&overload.signature.arguments).map(|(x, ty)| promote(x, ty)).collect();
+        self.check_data_arguments(&callee, &arguments).map_err(|error| error.at(span))?;
+        let arguments = promote_each(arguments, &overload.signature.arguments);
         Ok((Call { callee, arguments, normalised: true }, overload.signature.returns))
     }
 
@@ -123,21 +116,11 @@ impl Checker<'_> {
         Ok(Tilde { lower: end(lower, lower_suffix)?, upper: end(upper, "lcdf")?, density })
     }
 
-    /// Calls the best overload of a distribution that has both a density and a mass function.
+    /// Calls a distribution that has both a mass function and a density, preferring the mass function.
     fn apply_either(&mut self, continuous: &str, discrete: &str, ids: &[ExprId], span: Span) -> Result<(Call, Type)> {
         let arguments = self.expressions(ids)?;
-        let given = types_of(&arguments);
-        let mut cheapest = Cheapest::new();
-        for name in [continuous, discrete] {
-            self.offer_overloads(name, &given, &mut cheapest);
-        }
-        match overload::unique(continuous, cheapest, span)? {
-            Some(overload) => {
-                let is_discrete = self.overload(discrete, &given, span)?.is_some_and(|mass| mass == overload);
-                self.bind(if is_discrete { discrete } else { continuous }, overload, arguments)
-            }
-            None => Err(self.no_overload(continuous, given).at(span)),
-        }
+        let is_discrete = self.overload(discrete, &types_of(&arguments), span)?.is_some();
+        self.bind(if is_discrete { discrete } else { continuous }, arguments, span)
     }
 
     /// One end of a truncation. Stan asks for both cumulative functions, although only the one with `suffix` is used.

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use crate::{
-    error::{Error, Result},
+    error::Error,
     syntax::ast::Operator,
     typed::{Block, Callee, Expr, ExprKind, FunctionId, Index, Origin},
     types::Type,
@@ -25,7 +25,7 @@ impl Checker<'_> {
         self.program[self.program[function].arguments[index]].origin == Origin::Argument { data_only: true }
     }
 
-    pub(super) fn check_data_arguments(&self, callee: &Callee, arguments: &[Expr]) -> Result<()> {
+    pub(super) fn check_data_arguments(&self, callee: &Callee, arguments: &[Expr]) -> Result<(), Error> {
         arguments.iter().enumerate().try_for_each(|(index, argument)| {
             let (name, needs_data) = match callee {
                 Callee::Library(name) => (name, library_needs_data(name, index, arguments.len())),
@@ -36,11 +36,11 @@ impl Checker<'_> {
     }
 
     /// Refuses the argument at `index` of the function `name` unless it is data.
-    pub(super) fn require_data(&self, name: &str, index: usize, argument: &Expr) -> Result<()> {
+    pub(super) fn require_data(&self, name: &str, index: usize, argument: &Expr) -> Result<(), Error> {
         if self.is_data(argument) {
             return Ok(());
         }
-        Err(Error::NotData { name: name.to_owned(), position: index + 1 }.at(argument.span))
+        Err(Error::NotData { name: name.to_owned(), position: index + 1 })
     }
 
     /// Stan decides this from declarations, not from the flow of values.

@@ -45,6 +45,10 @@ fn common_type<'a>(first: Type, values: impl IntoIterator<Item = &'a Expr>) -> R
     })
 }
 
+pub(super) fn promote_each(values: Vec<Expr>, types: &[Type]) -> Vec<Expr> {
+    values.into_iter().zip(types).map(|(value, ty)| promote(value, ty)).collect()
+}
+
 fn promote_all(values: Vec<Expr>, ty: &Type) -> Vec<Expr> {
     values.into_iter().map(|value| promote(value, ty)).collect()
 }
@@ -190,12 +194,12 @@ impl Checker<'_> {
             self.warn(WarningKind::IntegerDivision, span);
         }
         let name = match (operator, &given[..]) {
-            (Operator::Divide, [_, Type::Matrix | Type::ComplexMatrix]) => "mdivide_right",
+            (Operator::Divide, [left, Type::Matrix | Type::ComplexMatrix]) if !left.is_scalar() => "mdivide_right",
             _ => operator.function(),
         };
         match self.library_overload(name, &given).filter(|_| on_integers || operator != Operator::IntegerDivide) {
             Some(signature) => {
-                let arguments = operands.into_iter().zip(&signature.arguments).map(|(x, ty)| promote(x, ty)).collect();
+                let arguments = promote_each(operands, &signature.arguments);
                 let call = Call { callee: Callee::Library(name.to_owned()), arguments, normalised: true };
                 Ok((ExprKind::Call(call), signature.returns))
             }

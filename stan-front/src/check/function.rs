@@ -3,6 +3,7 @@
 use super::{Checker, Place, higher_order, names};
 use crate::{
     error::{Error, Result},
+    limits::{self, Limit},
     signature::Signature,
     source::Span,
     syntax::ast,
@@ -176,7 +177,11 @@ impl Checker<'_> {
             self.new_variable(*name, ty.clone(), Origin::Argument { data_only: *data_only })
         });
         let arguments = arguments.collect::<Result<_>>()?;
-        self.overloads.entry(name).or_default().push(FunctionId(self.program.functions.len() as u32));
+        let overloads = self.overloads.entry(name).or_default();
+        if overloads.len() == limits::OVERLOADS {
+            return Err(Error::from(Limit::Overloads).at(function.name));
+        }
+        overloads.push(FunctionId(self.program.functions.len() as u32));
         self.program.functions.push(Function {
             name: name.to_owned(),
             kind: names::kind(name),

@@ -1,8 +1,13 @@
 //! Library functions that take a user's function: the solvers, `reduce_sum`, `map_rect` and the Laplace family.
 
+mod rules;
+
+use rules::{Callback, Laplace, Rest, Rule, Slot, Solver, data, free};
+pub(super) use rules::{rule, suggestions};
+
 use super::{
     Checker,
-    expression::{coerce, promote, types_of, wrong_type},
+    expression::{coerce, types_of, wrong_type},
     names,
     overload::{self, Overload},
 };
@@ -14,156 +19,6 @@ use crate::{
     typed::{Call, Callee, Expr, ExprKind, FunctionId, FunctionKind},
     types::{Type, comma_separated},
 };
-
-/// An argument of a fixed type.
-#[derive(Clone)]
-struct Slot {
-    ty: Type,
-    data_only: bool,
-}
-
-fn free(ty: Type) -> Slot {
-    Slot { ty, data_only: false }
-}
-
-fn data(ty: Type) -> Slot {
-    Slot { ty, data_only: true }
-}
-
-/// What a function that is passed as an argument must look like.
-struct Callback {
-    /// The arguments that the library supplies.
-    supplied: Vec<Slot>,
-    returns: Type,
-}
-
-/// How a function of the form `name(f, fixed..., rest...)` is typed.
-pub(super) struct Solver {
-    callback: Callback,
-    fixed: Vec<Slot>,
-    rest: Rest,
-    returns: Type,
-}
-
-/// What follows a solver's fixed arguments.
-enum Rest {
-    /// Either all of these or none.
-    Optional(Vec<Slot>),
-    /// Any arguments, which are passed on to the user's function.
-    Forwarded,
-}
-
-/// How a function of the form `name(likelihood..., block_size, covariance, (arguments), (options))` is typed.
-pub(super) struct Laplace {
-    /// The arguments of a built-in likelihood. Without them, a function and a tuple of its arguments come first.
-    likelihood: Option<Vec<Slot>>,
-    has_options: bool,
-    returns: Type,
-}
-
-pub(super) enum Rule {
-    Solver(Solver),
-    ReduceSum,
-    Laplace(Laplace),
-}
-
-impl Rule {
-    /// Whether a user may define a function of the same name.
-    pub(super) fn is_overloadable(&self) -> bool {
-        matches!(self, Rule::Solver(Solver { rest: Rest::Optional(_), .. }))
-    }
-}
-
-/// The names to suggest for a misspelt one.
-pub(super) fn suggestions() -> impl Iterator<Item = String> {
-    let with_tolerances = ["ode_rk45", "ode_ckrk", "ode_adams", "ode_bdf", "dae", "solve_newton", "solve_powell"];
-    let others = ["ode_adjoint_tol_ctl", "integrate_1d", "map_rect", "reduce_sum", "reduce_sum_static"];
-    let tolerant = with_tolerances.map(|name| format!("{name}_tol"));
-    with_tolerances.into_iter().chain(others).map(String::from).chain(tolerant)
-}
-
-pub(super) fn rule(name: &str) -> Option<Rule> {
-    match name {
-        "reduce_sum" | "reduce_sum_static" => Some(Rule::ReduceSum),
-        _ => laplace(name).map(Rule::Laplace).or_else(|| variadic(name).or_else(|| packed(name)).map(Rule::Solver)),
-    }
-}
-
-/// The solvers that pass any further arguments on.
-fn variadic(name: &str) -> Option<Solver> {
-    use Type::{Int, Real, Vector};
-    let stem = name.strip_suffix("_tol").unwrap_or(name);
-    let ode = || (vec![Real, Vector], vec![free(Vector), free(Real), free(Real.array(1))], Vector.array(1));
-    let (supplied, mut fixed, returns) = match stem {
-        "ode_rk45" | "ode_ckrk" | "ode_adams" | "ode_bdf" => ode(),
-        "ode_adjoint_tol_ctl" if stem == name => {
-            let (supplied, mut fixed, returns) = ode();
-            fixed.extend([Real, Vector, Real, Vector, Real, Real, Int, Int, Int, Int, Int].map(data));
-            (supplied, fixed, returns)
-        }
-        "dae" => {
-            let fixed = vec![free(Vector), free(Vector), data(Real), data(Real.array(1))];
-            (vec![Real, Vector, Vector], fixed, Vector.array(1))
-        }
-        "solve_newton" | "solve_powell" => (vec![Vector], vec![free(Vector)], Vector),
-        _ => return None,
-    };
-    if stem != name {
-        fixed.extend([Real, Real, Int].map(data));
-    }
-    let callback = Callback { supplied: supplied.into_iter().map(free).collect(), returns: Vector };
-    Some(Solver { callback, fixed, rest: Rest::Forwarded, returns })
-}
-
-/// The older solvers, which pack data into an array of reals and an array of integers.
-fn packed(name: &str) -> Option<Solver> {
-    use Type::{Int, Real, Vector};
-    let reals = || Real.array(1);
-    let then_data = |types: &[Type], dimensions| -> Vec<Slot> {
-        types.iter().cloned().map(free).chain([Real, Int].map(|ty| data(ty.array(dimensions)))).collect()
-    };
-    let solver = |supplied: &[Type], result, fixed, controls, returns| Solver {
-        callback: Callback { supplied: then_data(supplied, 1), returns: result },
-        fixed,
-        rest: Rest::Optional(vec![data(Real); controls]),
-        returns,
-    };
-    let ode = |controls| {
-        let fixed = then_data(&[reals(), Real, reals(), reals()], 1);
-        solver(&[Real, reals(), reals()], reals(), fixed, controls, Real.array(2))
-    };
-    Some(match name {
-        "integrate_ode" => ode(0),
-        "integrate_ode_rk45" | "integrate_ode_adams" | "integrate_ode_bdf" => ode(3),
-        "ode_rk4_fixed" => {
-            let mut solver = ode(0);
-            solver.fixed.push(data(Int));
-            solver
-        }
-        "integrate_1d" => solver(&[Real, Real, reals()], Real, then_data(&[Real, Real, reals()], 1), 1, Real),
-        "algebra_solver" | "algebra_solver_newton" => {
-            solver(&[Vector, Vector], Vector, then_data(&[Vector, Vector], 1), 3, Vector)
-        }
-        "map_rect" => solver(&[Vector, Vector], Vector, then_data(&[Vector, Vector.array(1)], 2), 0, Vector),
-        _ => return None,
-    })
-}
-
-fn laplace(name: &str) -> Option<Laplace> {
-    let (rest, returns, suffix) = match name.strip_prefix("laplace_marginal") {
-        Some(rest) => (rest, Type::Real, "_lpmf"),
-        None => (name.strip_prefix("laplace_latent")?.strip_suffix("_rng")?, Type::Vector, ""),
-    };
-    let family = rest.strip_prefix("_tol").unwrap_or(rest);
-    let counts_and = |vectors| [vec![free(Type::Int.array(1)); 2], vec![free(Type::Vector); vectors]].concat();
-    let likelihood = match family.strip_suffix(suffix) {
-        _ if family.is_empty() => None,
-        Some("_bernoulli_logit" | "_poisson_log") => Some(counts_and(1)),
-        Some("_neg_binomial_2_log") => Some(counts_and(2)),
-        _ => return None,
-    };
-    Some(Laplace { likelihood, has_options: family != rest, returns })
-}
 
 /// A call whose arguments are being checked, from first to last.
 struct Pending<'a> {
@@ -211,6 +66,7 @@ impl Checker<'_> {
             Rule::Laplace(laplace) => self.laplace(&mut call, laplace).map(|()| (laplace.returns.clone(), true))?,
             Rule::ReduceSum => (Type::Real, self.reduce_sum(&mut call)?),
         };
+        // Fixed steps are ordinary arithmetic, which has derivatives of every order.
         if name != "ode_rk4_fixed" {
             self.record_first_order_only(name);
         }
@@ -256,11 +112,7 @@ impl Checker<'_> {
             matches!(checker.program[id].kind, FunctionKind::Plain | FunctionKind::Density)
                 && arguments[1..3] == given[1..3]
         })?;
-        let slice = &self.signature(function).arguments[0];
-        if self.needs_data(function, 0) {
-            self.require_data(call.name, 1, &sliced)?;
-        }
-        call.checked.push(promote(sliced, slice));
+        self.push(call, sliced, &self.slot(function, 0))?;
         self.slots(call, &[free(Type::Int)])?;
         self.forward(call, function, forwarded).map(|()| normalised)
     }
@@ -285,34 +137,42 @@ impl Checker<'_> {
             let ty = Type::Tuple([Vector, Real, Int, Int, Int, Int].into());
             // The first option, an initial guess, may depend on parameters.
             let fits = options.ty.promotion_cost(&ty).is_some();
-            if fits && !(1..6).all(|position| self.is_field_data(&options, position)) {
-                self.require_data(call.name, call.checked.len(), &options)?;
-            }
-            call.checked.push(coerce(options, &ty, || call.next_role())?);
+            let data_only = fits && !(1..6).all(|position| self.is_field_data(&options, position));
+            self.push(call, options, &Slot { ty, data_only })?;
         }
+        Ok(())
+    }
+
+    /// What `function` takes at `index`.
+    fn slot(&self, function: FunctionId, index: usize) -> Slot {
+        let ty = self.program[self.program[function].arguments[index]].ty.clone();
+        Slot { ty, data_only: self.needs_data(function, index) }
+    }
+
+    /// Adds `value` as the next argument. As for any call that no signature fits, an error points at the call.
+    fn push(&self, call: &mut Pending, value: Expr, slot: &Slot) -> Result<()> {
+        let value = coerce(value, &slot.ty, || call.next_role()).map_err(|fault| fault.error.at(call.span))?;
+        if slot.data_only {
+            self.require_data(call.name, call.checked.len(), &value).map_err(|error| error.at(call.span))?;
+        }
+        call.checked.push(value);
         Ok(())
     }
 
     /// Checks the next arguments against `slots`.
     fn slots(&mut self, call: &mut Pending, slots: &[Slot]) -> Result<()> {
         for slot in slots {
-            let value = coerce(self.expression(call.next_id())?, &slot.ty, || call.next_role())?;
-            if slot.data_only {
-                self.require_data(call.name, call.checked.len(), &value)?;
-            }
-            call.checked.push(value);
+            let value = self.expression(call.next_id())?;
+            self.push(call, value, slot)?;
         }
         Ok(())
     }
 
     /// Adds the arguments that are passed on as the last ones of `function`.
     fn forward(&mut self, call: &mut Pending, function: FunctionId, forwarded: Vec<Expr>) -> Result<()> {
-        let wanted = self.signature(function).arguments;
-        for (index, value) in (wanted.len() - forwarded.len()..).zip(forwarded) {
-            if self.needs_data(function, index) {
-                self.require_data(call.name, call.checked.len(), &value)?;
-            }
-            call.checked.push(promote(value, &wanted[index]));
+        let first = self.program[function].arguments.len() - forwarded.len();
+        for (index, value) in (first..).zip(forwarded) {
+            self.push(call, value, &self.slot(function, index))?;
         }
         Ok(())
     }
@@ -327,11 +187,10 @@ impl Checker<'_> {
         };
         let function = self.callback(call, callback, fields)?;
         let skipped = callback.supplied.len();
-        if (0..fields.len()).any(|k| self.needs_data(function, skipped + k) && !self.is_field_data(&tuple, k)) {
-            self.require_data(call.name, index, &tuple)?;
-        }
-        call.checked.push(promote(tuple, &Type::Tuple(self.signature(function).arguments[skipped..].into())));
-        Ok(function)
+        let data_only =
+            (0..fields.len()).any(|k| self.needs_data(function, skipped + k) && !self.is_field_data(&tuple, k));
+        let ty = Type::Tuple(self.signature(function).arguments[skipped..].into());
+        self.push(call, tuple, &Slot { ty, data_only }).map(|()| function)
     }
 
     /// Checks the next argument: a plain function that takes exactly what is supplied, and then `forwarded`.
@@ -372,10 +231,10 @@ impl Checker<'_> {
                 cheapest.offer(cost, || Overload { function: Some(id), signature });
             }
         }
-        let Some(id) = overload::unique(written, cheapest, span)?.and_then(|overload| overload.function) else {
+        let Some(id) = overload::unique(written, cheapest, call.span)?.and_then(|overload| overload.function) else {
             let expected = format!("{returns} f({})", comma_separated(given));
             let (name, function) = (call.name.to_owned(), written.to_owned());
-            return Err(Error::UnsuitableFunction { name, function, expected }.at(span));
+            return Err(Error::UnsuitableFunction { name, function, expected }.at(call.span));
         };
         self.record_use(id);
         call.checked.push(Expr { kind: ExprKind::Function(id), ty: Type::Function, span });

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Checker, names};
+use super::{Checker, higher_order, names};
 use crate::{
     error::{Error, Result},
     signature::{Cheapest, Patterns, Signature},
@@ -64,9 +64,11 @@ impl Checker<'_> {
     }
 
     pub(super) fn is_function(&mut self, name: &str) -> bool {
-        self.overloads.contains_key(name)
-            || super::higher_order::rule(name).is_some()
-            || self.library_patterns(name).is_some()
+        self.overloads.contains_key(name) || self.is_library_function(name)
+    }
+
+    pub(super) fn is_library_function(&mut self, name: &str) -> bool {
+        self.library_patterns(name).is_some() || higher_order::rule(name).is_some()
     }
 
     pub(super) fn signature(&self, id: FunctionId) -> Signature {
@@ -82,8 +84,9 @@ impl Checker<'_> {
         cheapest.overloads.into_iter().next()
     }
 
-    /// Offers `cheapest` each overload of `name` that accepts `given`.
-    pub(super) fn offer_overloads(&mut self, name: &str, given: &[Type], cheapest: &mut Cheapest<Overload>) {
+    /// The overload of `name` that needs the fewest promotions of `given`.
+    pub(super) fn overload(&mut self, name: &str, given: &[Type], span: Span) -> Result<Option<Overload>> {
+        let mut cheapest = Cheapest::new();
         for &id in self.user_overloads(name) {
             let signature = self.signature(id);
             if let Some(cost) = promotion_cost(given, &signature.arguments) {
@@ -91,14 +94,8 @@ impl Checker<'_> {
             }
         }
         if let Some(patterns) = self.library_patterns(name) {
-            patterns.resolve(given, cheapest);
+            patterns.resolve(given, &mut cheapest);
         }
-    }
-
-    /// The overload of `name` that needs the fewest promotions of `given`.
-    pub(super) fn overload(&mut self, name: &str, given: &[Type], span: Span) -> Result<Option<Overload>> {
-        let mut cheapest = Cheapest::new();
-        self.offer_overloads(name, given, &mut cheapest);
         unique(name, cheapest, span)
     }
 
@@ -121,7 +118,7 @@ impl Checker<'_> {
     fn function_names(&self) -> Vec<String> {
         let mut all = self.library.names();
         all.extend(self.overloads.keys().map(|name| name.to_string()));
-        all.extend(super::higher_order::suggestions());
+        all.extend(higher_order::suggestions());
         all
     }
 

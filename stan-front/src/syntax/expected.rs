@@ -28,7 +28,7 @@ pub(super) fn describe(terminals: &[String]) -> String {
     } else if construct.is_some() {
         &[")", "]", "}"]
     } else {
-        &[";", ",", "(", ")", "[", "]", "{", "}", "=", "+=", "<", ">", "in", "data", "parameters", "quantities"]
+        &[";", ",", ":", "(", ")", "[", "]", "{", "}", "=", "+=", "<", ">", "in", "data", "parameters", "quantities"]
     };
     options.extend(symbols.iter().filter(|symbol| has(symbol)).map(|symbol| format!("`{symbol}`")));
     if has("*") {

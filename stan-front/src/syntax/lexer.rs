@@ -37,7 +37,10 @@ impl Splicer<'_> {
             let span = span_of(&lexer);
             match token {
                 Ok(Token::OpenComment) => {
-                    let length = lexer.remainder().find("*/").ok_or_else(|| Error::UnclosedComment.at(span))?;
+                    let Some(length) = lexer.remainder().find("*/") else {
+                        return Err(Error::UnclosedComment { line: self.sources.locate(span).line }
+                            .at(self.sources.file_end(span)));
+                    };
                     lexer.bump(length + "*/".len());
                 }
                 Ok(Token::Include) => {
