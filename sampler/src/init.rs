@@ -19,12 +19,15 @@ use crate::{ChainError, Evaluator, Failure, Fatal, Lbfgs, Point, Unusable};
 const RADIUS: f64 = 2.0;
 /// The most random points to try.
 const ATTEMPTS: usize = 100;
-/// How many usable random points to climb from.
-const CLIMBS: usize = 8;
+/// How many usable random points to climb from. In mixtures and oscillating ODEs half of all climbs can end at a poor
+/// mode, and one chain left there spoils the fit.
+const CLIMBS: usize = 14;
 /// A climb takes these numbers of steps between the points that it considers.
 const LEGS: [usize; 11] = [1, 1, 1, 2, 3, 4, 6, 9, 14, 20, 30];
 /// A climb ends once a leg of several steps gains less log density than this.
 const STALLED: f64 = 0.1;
+/// It also ends once a single step gains less than this.
+const CONVERGED: f64 = 1e-6;
 /// A point is negligible if its log mass is below the best by this much, plus half the dimension, which is how far a
 /// typical draw lies below a mode.
 const NEGLIGIBLE: f64 = 15.0;
@@ -72,9 +75,9 @@ struct Shortlist {
 }
 
 impl Shortlist {
-    /// Whether `point` is worth weighing: one of lower density than the present choice is only on its way there.
+    /// Whether `point` is worth weighing: to displace the present choice it has to be clearly higher.
     fn has_chance(&self, point: &Point) -> bool {
-        self.records.front().is_none_or(|(_, choice)| point.log_density > choice.log_density)
+        self.records.front().is_none_or(|(_, choice)| point.log_density > choice.log_density + NEGLIGIBLE / 2.0)
     }
 
     fn offer(&mut self, log_mass: f64, point: &Point) {
@@ -106,7 +109,8 @@ fn climb(
         };
         let before = point.log_density;
         for _ in 0..steps {
-            stalled = stalled || !ascent.step(evaluator)?;
+            let height = ascent.point().log_density;
+            stalled = stalled || !ascent.step(evaluator)? || ascent.point().log_density - height < CONVERGED;
         }
         stalled |= steps > 2 && ascent.point().log_density - before < STALLED;
     }

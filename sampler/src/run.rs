@@ -20,6 +20,7 @@ pub struct Progress {
 
 /// Samples into memory.
 pub fn sample(model: &impl Model, settings: &Settings) -> Result<Draws, Error> {
+    settings.validate()?;
     let mut chains = vec![ChainDraws::default(); settings.chains];
     sample_into(model, settings, &mut chains, |_| ControlFlow::Continue(()))?;
     Ok(Draws::new(model.columns().to_vec(), chains))

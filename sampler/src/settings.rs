@@ -4,6 +4,8 @@ use std::num::NonZero;
 
 use crate::Error;
 
+/// Keeps a mistyped count from exhausting memory.
+const MOST_CHAINS: usize = 10_000;
 /// A tree this deep takes a billion gradients.
 const DEEPEST_TREE: u32 = 30;
 
@@ -44,7 +46,8 @@ impl Settings {
     /// Checks that each setting is in range.
     pub fn validate(&self) -> Result<(), Error> {
         let &Self { chains, threads, warmup, draws, target_accept, max_tree_depth, .. } = self;
-        Error::require(chains > 0, "the number of chains", "at least 1", chains)?;
+        let is_count = (1..=MOST_CHAINS).contains(&chains);
+        Error::require(is_count, "the number of chains", format_args!("from 1 to {MOST_CHAINS}"), chains)?;
         Error::require(threads > 0, "the number of threads", "at least 1", threads)?;
         for (name, count) in [("the number of warmup draws", warmup), ("the number of draws", draws)] {
             Error::require(i32::try_from(count).is_ok(), name, format_args!("at most {}", i32::MAX), count)?;

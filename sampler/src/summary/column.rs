@@ -140,7 +140,8 @@ fn quantile(sorted: &[Entry], probability: f64) -> f64 {
 fn fold(mut sorted: Vec<Entry>) -> Vec<Entry> {
     let median = quantile(&sorted, 0.5);
     let middle = sorted.len() / 2;
-    sorted.iter_mut().for_each(|(x, _)| *x = (*x - median).abs());
+    // `max` turns the NaN between equal infinities into zero.
+    sorted.iter_mut().for_each(|(x, _)| *x = (*x - median).abs().max(0.0));
     // This leaves two ascending runs, which a stable sort merges in linear time.
     sorted[..middle].reverse();
     sorted.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -66,7 +66,7 @@ fn cells(row: &ColumnSummary) -> Line {
     // Two digits of the spread are as fine as a few thousand draws resolve. Under heavy tails the interval is the
     // finer measure of it, and a constant has only its own size to go by.
     let spreads = [row.sd, row.q95 - row.q5].into_iter().filter(|spread| spread.is_normal());
-    let scale = spreads.reduce(f64::min).unwrap_or(row.median / 100.0);
+    let scale = spreads.reduce(f64::min).unwrap_or(row.median / 10.0);
     let estimate = |x| rounded(x, scale);
     Line::Cells([
         row.name.clone(),

@@ -193,7 +193,7 @@ impl fmt::Display for Warning {
                 f,
                 "The effective sample size is below {wanted} for {}, so those means or intervals are imprecise. Take \
                  more draws.",
-                list(columns, |(name, ess)| format!("{name} ({})", ess.floor())),
+                list(columns, |(name, ess)| format!("{name} ({ess:.0})")),
             ),
             Self::LowEBfmi { chains, columns } => {
                 let chains = list(chains, |(chain, e_bfmi)| format!("chain {} ({e_bfmi:.2})", chain + 1));

@@ -1,0 +1,7 @@
+//! The sampler, tested on densities whose answers are known.
+
+mod densities;
+mod output;
+mod sampling;
+mod starting;
+mod summary;
