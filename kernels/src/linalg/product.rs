@@ -1,0 +1,107 @@
+//! The matrix product.
+
+use faer::{Accum, MatMut, MatRef, Par};
+
+use super::matvec;
+use super::operands::{differentiable, each_mut, sizes};
+use super::vector::add_scaled;
+use crate::{Arguments, Fault, Kernel, PullbackArguments};
+
+/// `C = A B`.
+///
+/// Ints: `m`, `k`, `n`. Inputs: `A` (m × k), `B` (k × n). Output: `C` (m × n).
+pub static MATMUL: Kernel = differentiable("matmul", [3, 2, 1], run, pull_back);
+
+/// Up to this many multiplications, plain loops finish before a tuned routine has started.
+const PLAIN_WORK: usize = 32;
+
+fn run(arguments: Arguments) -> Result<(), Fault> {
+    let (a, b) = (arguments.inputs[0], arguments.inputs[1]);
+    multiply(arguments.outputs[0], Accum::Replace, Factor::plain(a), Factor::plain(b), sizes(arguments.ints));
+    Ok(())
+}
+
+fn pull_back(arguments: PullbackArguments) {
+    let (a, b) = (arguments.inputs[0], arguments.inputs[1]);
+    let adjoints = each_mut(arguments.input_adjoints);
+    pull_back_product(a, b, arguments.output_adjoints[0], adjoints, sizes(arguments.ints));
+}
+
+/// Adds to the wanted adjoints of `a` and `b` what follows from `seed`, the adjoint of their product.
+pub(super) fn pull_back_product(a: &[f64], b: &[f64], seed: &[f64], adjoints: [&mut [f64]; 2], [m, k, n]: [usize; 3]) {
+    let [a_adjoint, b_adjoint] = adjoints;
+    if seed.is_empty() {
+        return;
+    }
+    if !a_adjoint.is_empty() {
+        multiply(a_adjoint, Accum::Add, Factor::plain(seed), Factor::transposed(b), [m, n, k]);
+    }
+    if !b_adjoint.is_empty() {
+        multiply(b_adjoint, Accum::Add, Factor::transposed(a), Factor::plain(seed), [k, m, n]);
+    }
+}
+
+/// One side of a product: a column-major matrix or its transpose.
+#[derive(Clone, Copy)]
+pub(crate) struct Factor<'a> {
+    values: &'a [f64],
+    is_transposed: bool,
+}
+
+impl<'a> Factor<'a> {
+    pub(crate) fn plain(values: &'a [f64]) -> Self {
+        Self { values, is_transposed: false }
+    }
+
+    pub(crate) fn transposed(values: &'a [f64]) -> Self {
+        Self { values, is_transposed: true }
+    }
+
+    fn strides(self, rows: usize, columns: usize) -> (usize, usize) {
+        if self.is_transposed { (columns, 1) } else { (1, rows) }
+    }
+
+    pub(super) fn view(self, rows: usize, columns: usize) -> MatRef<'a, f64> {
+        if self.is_transposed {
+            MatRef::from_row_major_slice(self.values, rows, columns)
+        } else {
+            MatRef::from_column_major_slice(self.values, rows, columns)
+        }
+    }
+}
+
+/// Puts the product of `a` (m × k) and `b` (k × n) in `c`.
+#[inline]
+pub(crate) fn multiply(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]: [usize; 3]) {
+    if m * k * n <= PLAIN_WORK {
+        multiply_plainly(c, mode, a, b, [m, k, n]);
+    } else if n == 1 {
+        let product = if a.is_transposed || m == 1 { matvec::multiply_transposed } else { matvec::multiply };
+        product(c, mode, a.values, b.values);
+    } else if m == 1 {
+        let product = if b.is_transposed || k == 1 { matvec::multiply } else { matvec::multiply_transposed };
+        product(c, mode, b.values, a.values);
+    } else if k == 1 && mode == Accum::Add {
+        for (column, &weight) in c.chunks_exact_mut(m).zip(b.values) {
+            add_scaled(column, weight, a.values);
+        }
+    } else {
+        multiply_views(MatMut::from_column_major_slice_mut(c, m, n), mode, 1.0, a.view(m, k), b.view(k, n));
+    }
+}
+
+fn multiply_plainly(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]: [usize; 3]) {
+    let (a_down, a_across) = a.strides(m, k);
+    let (b_down, b_across) = b.strides(k, n);
+    for j in 0..n {
+        for i in 0..m {
+            let term = |l| a.values[i * a_down + l * a_across] * b.values[l * b_down + j * b_across];
+            matvec::store(&mut c[i + j * m], mode, (0..k).fold(0.0, |sum, l| sum + term(l)));
+        }
+    }
+}
+
+/// Puts `scale · a b` in `c`.
+pub(super) fn multiply_views(c: MatMut<f64>, mode: Accum, scale: f64, a: MatRef<f64>, b: MatRef<f64>) {
+    faer::linalg::matmul::matmul(c, mode, a, b, scale, Par::Seq);
+}
