@@ -8,7 +8,9 @@ mod inst;
 mod module;
 mod op;
 mod staged;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::{Builder, Definition, ModuleBuilder, Optimise, Range, Scope};
 pub use execute::{Environment, Executable, Instance, Stop};
@@ -17,4 +19,6 @@ pub use module::{FuncId, Function, Message, MessageId, Module, Origin, Table, Ta
 pub use op::{Evaluator, Math, Op, Signature};
 pub use staged::{Bool, Buffer, Cell, Int, IntoStaged, Real, Staged};
 pub use stanlift_kernels::{Fault, Severity};
+pub use text::ParseError;
 pub use types::{Length, Scalar, ScalarType, Type};
+pub use verify::{EntryError, EntryShape, Rule, Verified, VerifyError};

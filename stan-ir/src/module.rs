@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Inst, Region, Scalar, ScalarType, Type};
+use crate::{Inst, Length, Region, Scalar, ScalarType, Type};
 
 /// A scalar, pair or buffer of one function, defined once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -105,6 +105,11 @@ impl Table {
     /// The type of its elements.
     pub fn element(&self) -> ScalarType {
         self.element
+    }
+
+    /// The type of its buffer.
+    pub fn ty(&self) -> Type {
+        Type::Buffer(self.element, u32::try_from(self.words.len()).map_or(Length::Dynamic, Length::Fixed))
     }
 
     /// Its elements as they lie in memory.
