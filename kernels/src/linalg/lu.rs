@@ -34,19 +34,37 @@ pub(crate) struct Lu {
 }
 
 impl Lu {
-    pub(crate) fn new(a: &[f64], n: usize) -> Self {
+    pub(super) fn new(a: &[f64], n: usize) -> Self {
         let mut lu = Self { n, factors: Scratch::copy_of(a), pivots: Scratch::zeros(n) };
+        lu.factor();
+        lu
+    }
+
+    /// Room for the factors that [`Self::refactor`] finds.
+    pub(crate) fn with_order(n: usize) -> Self {
+        Self { n, factors: Scratch::zeros(n * n), pivots: Scratch::zeros(n) }
+    }
+
+    /// Factors the matrix that has `entry(i, j)` in row `i` and column `j`.
+    pub(crate) fn refactor(&mut self, entry: impl Fn(usize, usize) -> f64) {
+        for j in 0..self.n {
+            column_mut(&mut self.factors, self.n, j).iter_mut().enumerate().for_each(|(i, place)| *place = entry(i, j));
+        }
+        self.factor();
+    }
+
+    fn factor(&mut self) {
+        let n = self.n;
         for start in (0..n).step_by(PANEL) {
             let end = n.min(start + PANEL);
-            (start..end).for_each(|j| lu.eliminate(j, end));
+            (start..end).for_each(|j| self.eliminate(j, end));
             if end < n {
-                let rest = MatMut::from_column_major_slice_mut(&mut lu.factors, n, n).get_mut(start.., start..);
+                let rest = MatMut::from_column_major_slice_mut(&mut self.factors, n, n).get_mut(start.., start..);
                 let (corner, mut right, below, trailing) = rest.split_at_mut(PANEL, PANEL);
                 blocked::solve_unit_lower_triangular_in_place(corner.rb(), right.rb_mut(), Par::Seq);
                 multiply_views(trailing, Accum::Add, -1.0, below.rb(), right.rb());
             }
         }
-        lu
     }
 
     /// Eliminates below the diagonal in column `j`, and updates the columns before `end`.

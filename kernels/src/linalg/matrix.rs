@@ -101,6 +101,16 @@ pub(super) fn over_gap<T: Scalar>(numerator: T, gap: T) -> T {
     if numerator == T::zeroed() { numerator } else { numerator / gap }
 }
 
+/// The indices below `n` by ascending `key`. Sorting by selection leaves ties in the order that they have in Stan.
+pub(super) fn selection_order(n: usize, key: impl Fn(usize) -> f64) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..n).collect();
+    for i in 0..n {
+        let least = (i + 1..n).fold(i, |least, j| if key(order[j]) < key(order[least]) { j } else { least });
+        order.swap(i, least);
+    }
+    order
+}
+
 /// A column-major matrix.
 #[derive(Clone)]
 pub(super) struct Matrix<T> {
@@ -180,12 +190,16 @@ impl<T: Scalar> Matrix<T> {
     /// Scales the largest part of any entry to 1, so that squares are safe, and returns the former size.
     /// Returns `None` if an entry is not finite.
     pub fn normalise(&mut self) -> Option<f64> {
-        let size = max_abs(self.reals().iter().copied()).max(f64::MIN_POSITIVE);
-        if !self.reals().iter().all(|part| part.is_finite()) {
-            return None;
-        }
+        let size = max_abs(self.reals().iter().copied());
+        let size = size.is_finite().then(|| size.max(f64::MIN_POSITIVE))?;
         cast_slice_mut::<T, f64>(&mut self.values).iter_mut().for_each(|part| *part /= size);
         Some(size)
+    }
+}
+
+impl Matrix<f64> {
+    pub fn to_complex(&self) -> Matrix<c64> {
+        Matrix::from_fn(self.rows, self.columns, |i, j| self[(i, j)].into())
     }
 }
 

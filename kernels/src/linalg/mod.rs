@@ -3,23 +3,39 @@
 //! Matrices are column-major and may be empty. A complex entry is two reals, the real part first.
 
 mod cholesky;
-mod lu;
+mod eigen;
+mod exponential;
+mod fourier;
+pub(crate) mod lu;
 mod matrix;
 mod matvec;
 pub(crate) mod operands;
 mod phase;
 pub(crate) mod product;
+mod qr;
+mod schur;
 pub(crate) mod scratch;
 mod sort;
+mod svd;
 mod symmetric_eigen;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 mod triangular;
 mod unitary;
 pub(crate) mod vector;
 
 pub use cholesky::CHOLESKY;
+pub use eigen::{EIGEN, EIGEN_COMPLEX};
+pub use exponential::MATRIX_EXP;
+pub use fourier::FFT;
 pub use lu::{DETERMINANT, SOLVE};
 pub use product::MATMUL;
+pub use qr::QR;
+pub use schur::SCHUR;
 pub use sort::SORT_ORDER;
+pub use svd::{SVD, SVD_COMPLEX};
 pub use symmetric_eigen::{EIGEN_HERMITIAN, EIGEN_SYMMETRIC};
 pub use triangular::SOLVE_TRIANGULAR;
 
@@ -33,6 +49,14 @@ pub(crate) static KERNELS: &[&Kernel] = &[
     &DETERMINANT,
     &EIGEN_SYMMETRIC,
     &EIGEN_HERMITIAN,
+    &EIGEN,
+    &EIGEN_COMPLEX,
+    &SCHUR,
+    &QR,
+    &SVD,
+    &SVD_COMPLEX,
+    &MATRIX_EXP,
+    &FFT,
     &SORT_ORDER,
 ];
 

@@ -1,9 +1,11 @@
 //! Eigenvalues and eigenvectors of symmetric and Hermitian matrices: tridiagonalisation, then implicit QR steps.
 
+use std::cmp::Ordering;
+
 use faer::c64;
 use pulp::Arch;
 
-use super::matrix::{Matrix, Scalar, inner, over_gap};
+use super::matrix::{Matrix, Scalar, inner, over_gap, selection_order};
 use super::operands::{differentiable, sizes};
 use super::unitary::{Reflection, Rotation, accumulate, subtract_scaled};
 use super::{STEPS_PER_EIGENVALUE, phase, write_or_nan};
@@ -31,9 +33,9 @@ fn run<T: Scalar>(arguments: Arguments) -> Result<(), Fault> {
 /// The lower triangle of `a`, with a real diagonal.
 fn lower_triangle<T: Scalar>(a: &Matrix<T>) -> Matrix<T> {
     Matrix::from_fn(a.rows, a.rows, |i, j| match i.cmp(&j) {
-        std::cmp::Ordering::Less => T::zeroed(),
-        std::cmp::Ordering::Equal => a[(i, j)].real().into(),
-        std::cmp::Ordering::Greater => a[(i, j)],
+        Ordering::Less => T::zeroed(),
+        Ordering::Equal => a[(i, j)].real().into(),
+        Ordering::Greater => a[(i, j)],
     })
 }
 
@@ -47,13 +49,8 @@ fn decompose<T: Scalar>(a: &Matrix<T>) -> Option<(Matrix<T>, Vec<f64>)> {
     let mut vectors = accumulate(&reflections, n, n);
     diagonalise(&mut diagonal, &mut beside, &mut vectors)?;
 
-    let mut order: Vec<usize> = (0..n).collect();
-    for i in 0..n {
-        // Selection, not a stable sort, gives equal eigenvalues the order that they have in Stan.
-        let least = (i..n).min_by(|&p, &q| diagonal[order[p]].total_cmp(&diagonal[order[q]]))?;
-        order.swap(i, least);
-        vectors.scale_column(i, phase::correction(vectors.column(i)));
-    }
+    (0..n).for_each(|j| vectors.scale_column(j, phase::correction(vectors.column(j))));
+    let order = selection_order(n, |i| diagonal[i]);
     Some((vectors.select_columns(&order), order.iter().map(|&i| diagonal[i] * size).collect()))
 }
 
@@ -116,7 +113,7 @@ fn chase_bulge<T: Scalar>(diagonal: &mut [f64], beside: &mut [f64], vectors: &mu
             (lead, bulge) = (beside[k], rotation.s * beside[k + 1]);
             beside[k + 1] *= rotation.c;
         }
-        Rotation::<T> { c: rotation.c.into(), s: rotation.s.into() }.apply_right(vectors, offset + k, offset + k + 1);
+        rotation.widen().apply_right(vectors, offset + k, offset + k + 1);
     }
 }
 

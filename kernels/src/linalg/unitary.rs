@@ -134,3 +134,11 @@ impl<T: Scalar> Rotation<T> {
         }
     }
 }
+
+impl Rotation<f64> {
+    /// The same rotation, for matrices that may be complex.
+    #[inline(always)]
+    pub fn widen<T: Scalar>(self) -> Rotation<T> {
+        Rotation { c: self.c.into(), s: self.s.into() }
+    }
+}

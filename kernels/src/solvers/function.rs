@@ -1,0 +1,92 @@
+//! A user's function at a point, with the storage for its value and Jacobian.
+
+use std::ops::Range;
+
+use super::{FIXED, PARAMETERS};
+use crate::linalg::scratch::Scratch;
+use crate::linalg::vector::{column, column_mut};
+use crate::{Callback, Fault};
+
+/// The relative increment that balances truncation against rounding in a forward difference.
+pub(super) const INCREMENT: f64 = 1.5e-8;
+
+pub(super) struct Function<'a> {
+    callback: &'a mut dyn Callback,
+    fixed: &'a [f64],
+    /// The solver's variables, then the parameters.
+    pub x: Scratch,
+    pub value: Scratch,
+    seed: Scratch,
+    /// The gradient of each entry of the value in turn.
+    gradients: Scratch,
+}
+
+impl<'a> Function<'a> {
+    pub fn new(callback: Option<&'a mut dyn Callback>, inputs: &[&'a [f64]], variables: usize, values: usize) -> Self {
+        let mut x = Scratch::zeros(variables + inputs[PARAMETERS].len());
+        x[variables..].copy_from_slice(inputs[PARAMETERS]);
+        Self {
+            callback: callback.expect("a solver is given a callback"),
+            fixed: inputs[FIXED],
+            gradients: Scratch::zeros(values * x.len()),
+            x,
+            value: Scratch::zeros(values),
+            seed: Scratch::zeros(values),
+        }
+    }
+
+    pub fn is_differentiable(&self) -> bool {
+        self.callback.is_differentiable()
+    }
+
+    /// Finds the value.
+    #[inline]
+    pub fn evaluate(&mut self) -> Result<(), Fault> {
+        self.callback.evaluate(&self.x, self.fixed, &mut self.value)
+    }
+
+    /// Finds the value and every gradient.
+    #[inline]
+    pub fn differentiate(&mut self) -> Result<(), Fault> {
+        for i in 0..self.seed.len() {
+            self.seed[i] = 1.0;
+            let gradient = column_mut(&mut self.gradients, self.x.len(), i);
+            self.callback.pull_back(&self.x, self.fixed, &self.seed, &mut self.value, gradient)?;
+            self.seed[i] = 0.0;
+        }
+        Ok(())
+    }
+
+    /// Finds the value and at least the derivatives in `variables`. If they have to be forward differences,
+    /// each variable is moved by at least its `least_increment`.
+    pub fn linearise(&mut self, variables: Range<usize>, least_increment: impl Fn(usize) -> f64) -> Result<(), Fault> {
+        if self.is_differentiable() {
+            return self.differentiate();
+        }
+        self.evaluate()?;
+        let mut moved = Scratch::zeros(self.value.len());
+        for j in variables {
+            let centre = self.x[j];
+            self.x[j] += (INCREMENT * centre.abs()).max(least_increment(j)).copysign(centre);
+            self.callback.evaluate(&self.x, self.fixed, &mut moved)?;
+            for (i, (moved, value)) in moved.iter().zip(&*self.value).enumerate() {
+                self.gradients[j + i * self.x.len()] = (moved - value) / (self.x[j] - centre);
+            }
+            self.x[j] = centre;
+        }
+        Ok(())
+    }
+
+    /// The gradient of entry `i` of the value, as last found.
+    #[inline]
+    pub fn gradient(&self, i: usize) -> &[f64] {
+        column(&self.gradients, self.x.len(), i)
+    }
+
+    /// Writes the Jacobian's columns from `first` on, as many as fit.
+    pub fn write_jacobian(&self, first: usize, columns: &mut [f64]) {
+        for (j, column) in (first..).zip(columns.chunks_exact_mut(self.value.len())) {
+            column.iter_mut().enumerate().for_each(|(i, entry)| *entry = self.gradient(i)[j]);
+        }
+    }
+}
