@@ -83,7 +83,7 @@ pub enum Error {
     ReservedName { name: String },
     #[error("`{name}` is already declared, on line {line}")]
     Redeclared { name: String, line: usize },
-    #[error("`{name}` is declared as `{name}{expected}`")]
+    #[error("`{name}` takes {expected}")]
     WrongSizeCount { name: String, expected: &'static str },
     #[error("a constraint has `lower` and `upper`, or `offset` and `multiplier`, each at most once")]
     ConflictingBounds,
@@ -219,7 +219,9 @@ impl Error {
                 "each block comes at most once, in the order functions, data, transformed data, parameters, \
                  transformed parameters, model, generated quantities"
             }
-            Error::WrongSizeCount { expected: "", .. } => "an array of them is declared as in `array[N] real x;`",
+            Error::WrongSizeCount { name, .. } if matches!(name.as_str(), "int" | "real" | "complex") => {
+                "an array of them is declared as in `array[N] real x;`"
+            }
             Error::ConstrainedLocal => "only variables at the top level of a block other than `model` can be",
             Error::OnlyDeclarations { block: Block::Data } => "compute values in `transformed data`",
             Error::OnlyDeclarations { .. } => "compute values in `transformed parameters`",

@@ -27,11 +27,11 @@
 //! | `tuple(X, Y)` | A tuple |
 //! | `draws(X)` | `X` if every argument is a scalar, or else `array[] X` |
 //!
-//! Two names stand for whole patterns, where `E` is `array[0..7] (int | real | dense)`:
+//! Two names stand for whole patterns, where `E` is `array[0..8] (int | real) | array[0..7] dense`:
 //!
 //! | Name | Patterns |
 //! | --- | --- |
-//! | `unary` | `(T) => real(T) for T in E` |
+//! | `unary` | `(T) => real(T) for T in array[0..7] (int \| real \| dense)` |
 //! | `binary` | `(T, int \| real \| T) => real(T) for T in E; (int \| real, T) => real(T) for T in E` |
 //!
 //! Patterns may overlap. They do not state promotions: a call takes the signature that needs the fewest.

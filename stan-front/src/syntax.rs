@@ -69,7 +69,9 @@ fn unexpected(
     };
     let text = sources.text(span).to_owned();
     let starts_line = sources.locate(span).line != sources.locate(previous).line;
-    if expected::includes(terminals, ";") && (starts_line || token == Token::CloseBrace) {
+    // After a function's header, a missing body is likelier than a missing `;`.
+    let ends_statement = expected::includes(terminals, ";") && !expected::includes(terminals, "{");
+    if ends_statement && (starts_line || token == Token::CloseBrace) {
         Error::MissingSemicolon.at(previous)
     } else if expected == expected::NAME && text.starts_with(char::is_alphabetic) {
         Error::ReservedName { name: text }.at(span)

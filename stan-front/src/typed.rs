@@ -318,7 +318,7 @@ impl<E> SizedType<E> {
 /// The set in which a declared value lies.
 ///
 /// A bound, offset or multiplier is a scalar, or has the type of the whole variable (or tuple field), array dimensions
-/// included. Its numbers are promoted to the variable's scalar type.
+/// included. An `int` is promoted if the variable is real. Integers in an array or a tuple may have a `real` bound.
 #[derive(Clone, Debug)]
 pub enum Constraint<E = Expr> {
     /// No constraint.

@@ -19,6 +19,8 @@ struct Site<'a> {
     span: Span,
     /// The type of the whole variable, or of the innermost tuple field.
     whole: &'a Type,
+    /// Whether the variable is one `int`, in no array or tuple.
+    is_int: bool,
 }
 
 impl Checker<'_> {
@@ -34,7 +36,7 @@ impl Checker<'_> {
         let (block, whole) = (self.place.block, ty.unsized_type());
         let origin = if is_global { Origin::Global(block) } else { Origin::Local(block) };
         for &(name, value) in names {
-            let ty = self.sized_type(ty, Site { is_global, span, whole: &whole })?;
+            let ty = self.sized_type(ty, Site { is_global, span, whole: &whole, is_int: whole == Type::Int })?;
             if matches!(origin, Origin::Global(Block::Parameters | Block::TransformedParameters))
                 && whole.contains(&Type::Int)
             {
@@ -100,7 +102,7 @@ impl Checker<'_> {
     }
 
     fn constraint(&mut self, constraint: &Constraint<ExprId>, site: Site) -> Result<Constraint> {
-        let mut bound = |id: Option<ExprId>| id.map(|id| self.bound(id, site.whole)).transpose();
+        let mut bound = |id: Option<ExprId>| id.map(|id| self.bound(id, site)).transpose();
         Ok(match *constraint {
             Constraint::None => Constraint::None,
             _ if !site.is_global => return Err(Error::ConstrainedLocal.at(site.span)),
@@ -112,9 +114,10 @@ impl Checker<'_> {
         })
     }
 
-    fn bound(&mut self, id: ExprId, whole: &Type) -> Result<Expr> {
+    fn bound(&mut self, id: ExprId, Site { whole, is_int, .. }: Site) -> Result<Expr> {
         let (value, scalar) = (self.expression(id)?, whole.scalar());
-        if value.ty == *whole {
+        // Stan lets a real number bound the integers in an array or a tuple, but not a lone `int`.
+        if value.ty == *whole || (value.ty == Type::Real && !is_int) {
             Ok(value)
         } else if value.ty.promotion_cost(&scalar).is_some() {
             Ok(promote(value, &scalar))

@@ -8,8 +8,8 @@ const NAMED_PATTERNS: [(&str, &str); 2] = [
     ("unary", "(T) => real(T) for T in array[0..7] (int | real | dense)"),
     (
         "binary",
-        "(T, int | real | T) => real(T) for T in array[0..7] (int | real | dense);
-         (int | real, T) => real(T) for T in array[0..7] (int | real | dense)",
+        "(T, int | real | T) => real(T) for T in array[0..8] (int | real) | array[0..7] dense;
+         (int | real, T) => real(T) for T in array[0..8] (int | real) | array[0..7] dense",
     ),
 ];
 

@@ -78,12 +78,6 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Checks that the name after a distribution, which ends at `previous`, is `T`.
-    pub(super) fn truncation_mark(&self, previous: u32, name: Span) -> Result<()> {
-        let parenthesis = Span { start: previous - 1, end: previous };
-        if self.sources.text(name) == "T" { Ok(()) } else { Err(Error::MissingSemicolon.at(parenthesis)) }
-    }
-
     pub(super) fn old_array_declaration(&self, element: Span, name: Span, sizes: Span) -> Fault {
         let rewritten = format!("array{} {} {}", self.text(sizes), self.text(element), self.text(name));
         Error::OldArraySyntax { rewritten }.at(name.to(sizes))
@@ -131,9 +125,9 @@ impl<'a> Builder<'a> {
             _ => return Err(Error::UnsupportedBounds { name: self.text(keyword) }.at(span)),
         };
         let (ty, expected) = match name {
-            TypeName::Int => (sizes.is_empty().then_some(SizedType::Int(constraint)), ""),
-            TypeName::Real => (sizes.is_empty().then_some(SizedType::Real(constraint)), ""),
-            TypeName::Complex => (sizes.is_empty().then_some(SizedType::Complex), ""),
+            TypeName::Int => (sizes.is_empty().then_some(SizedType::Int(constraint)), "no size"),
+            TypeName::Real => (sizes.is_empty().then_some(SizedType::Real(constraint)), "no size"),
+            TypeName::Complex => (sizes.is_empty().then_some(SizedType::Complex), "no size"),
             TypeName::Vector
             | TypeName::Structured(Ordered | PositiveOrdered | Simplex | UnitVector | SumToZeroVector) => {
                 with_size(sizes, |size| SizedType::Vector(constraint, size))
@@ -155,15 +149,15 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// The type, if the number of sizes is right, and how its sizes are written.
+/// The type, if the number of sizes is right, and what it takes.
 type Attempt = (Option<SizedType<ExprId>>, &'static str);
 
 fn with_size(sizes: &[ExprId], build: impl FnOnce(ExprId) -> SizedType<ExprId>) -> Attempt {
-    (sizes.as_array().map(|&[size]| build(size)), "[size]")
+    (sizes.as_array().map(|&[size]| build(size)), "one size, in square brackets")
 }
 
 fn with_two_sizes(sizes: &[ExprId], build: impl FnOnce(ExprId, ExprId) -> SizedType<ExprId>) -> Attempt {
-    (sizes.as_array().map(|&[rows, columns]| build(rows, columns)), "[rows, columns]")
+    (sizes.as_array().map(|&[rows, columns]| build(rows, columns)), "two sizes, as in `[rows, columns]`")
 }
 
 /// The constraint that `bounds` state, unless one repeats or they mix the two families.

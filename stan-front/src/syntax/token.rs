@@ -85,6 +85,9 @@ pub(crate) enum Token {
     #[token("multiplier", |_| BoundKind::Multiplier)]
     Bound(BoundKind),
 
+    /// A name like any other, except that it can start a truncation.
+    #[token("T", priority = 3)]
+    T,
     #[regex("[a-zA-Z][a-zA-Z0-9_]*")]
     Name,
     #[regex("[0-9]+(_[0-9]+)*")]

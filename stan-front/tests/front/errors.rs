@@ -68,6 +68,8 @@ fn characters_and_includes() {
 
 #[test]
 fn syntax() {
+    refusal("model { print([1]'[1]); }", expect!["model.stan:1:19: expected `,`, `)` or an operator, but found `[`"]);
+    refusal("functions { int f()\n return 1; }", expect!["model.stan:2:2: expected `;` or `{`, but found `return`"]);
     refusal("model { real x = 1 +; }", expect!["model.stan:1:21: expected an expression, but found `;`"]);
     refusal("model { print(1 2); }", expect!["model.stan:1:17: expected `,`, `)` or an operator, but found `2`"]);
     refusal(
@@ -80,7 +82,7 @@ fn syntax() {
         model.stan:3:2: expected a statement or `}`, but the program ends here
         help: the `{` on line 1 is never closed"#]],
     );
-    refusal("model { 1 ~ normal(0, 1)\n x = 1; }", expect!["model.stan:2:4: expected `[`, but found `=`"]);
+    refusal("model { 1 ~ normal(0, 1)\n x = 1; }", expect!["model.stan:1:24: a `;` is missing after this"]);
     refusal(
         "model { } data { }",
         expect![[r#"
@@ -143,12 +145,12 @@ fn removed_forms() {
 fn declarations() {
     refusal("data { real lower; }", expect!["model.stan:1:13: `lower` is reserved, so it cannot be used as a name"]);
     refusal("data { real lp__; }", expect!["model.stan:1:13: `lp__` is reserved, so it cannot be used as a name"]);
-    refusal("data { matrix[2] m; }", expect!["model.stan:1:8: `matrix` is declared as `matrix[rows, columns]`"]);
+    refusal("data { matrix[2] m; }", expect!["model.stan:1:8: `matrix` takes two sizes, as in `[rows, columns]`"]);
     refusal(
         "data { real[2] x; }",
         expect![[r#"
-        model.stan:1:8: `real` is declared as `real`
-        help: an array of them is declared as in `array[N] real x;`"#]],
+            model.stan:1:8: `real` takes no size
+            help: an array of them is declared as in `array[N] real x;`"#]],
     );
     refusal(
         "data { real<lower=0, offset=1> x; }",

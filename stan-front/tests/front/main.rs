@@ -67,5 +67,5 @@ fn accept(source: &str) -> Program {
 }
 
 fn refuse(source: &str) -> Diagnostic {
-    check(source).err().expect("the program should be refused")
+    check(source).expect_err("the program should be refused")
 }

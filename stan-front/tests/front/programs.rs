@@ -201,6 +201,11 @@ fn bounds_are_promoted_inside_tuples_and_arrays() {
 }
 
 #[test]
+fn integers_in_a_container_may_have_a_real_bound() {
+    assert_eq!(accept("data { real T; array[2] int<upper=T> n; tuple(int<lower=0.5>,) t; }").data.len(), 3);
+}
+
+#[test]
 fn adjacent_brackets_on_the_left_are_merged() {
     let program = accept("model { array[2] tuple(int, matrix[2, 2]) t; t[1].2[1][:] = [1, 2]; }");
     let StatementKind::Assign { target, .. } = &program.model[1].kind else { panic!("expected an assignment") };
