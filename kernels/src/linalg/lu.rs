@@ -8,7 +8,7 @@ use super::operands::{differentiable, each_mut, sizes};
 use super::product::{Factor, multiply, multiply_views};
 use super::scratch::Scratch;
 use super::triangular::is_small;
-use super::vector::{add_scaled, column, column_mut, dot, scale, two_columns};
+use super::vector::{add_scaled, column, column_mut, dot, scale, two_columns, unrolled};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
 /// `X = A⁻¹ B`, which is not finite if `A` is singular.
@@ -97,9 +97,18 @@ impl Lu {
 
     /// Replaces the `k` columns of `x` with `A⁻¹ x`.
     pub(crate) fn solve(&self, x: &mut [f64], k: usize) {
-        let (n, factors) = (self.n, &*self.factors);
+        unrolled(
+            self.n,
+            #[inline(always)]
+            |n| self.solve_of_order(n, x, k),
+        );
+    }
+
+    #[inline(always)]
+    fn solve_of_order(&self, n: usize, x: &mut [f64], k: usize) {
+        let factors = &self.factors[..n * n];
         for j in 0..k {
-            self.exchanges().for_each(|(row, pivot)| x.swap(row + j * n, pivot + j * n));
+            self.exchanges().take(n).for_each(|(row, pivot)| x.swap(row + j * n, pivot + j * n));
         }
         if !is_small(n, k) {
             let factors = MatRef::from_column_major_slice(factors, n, n);

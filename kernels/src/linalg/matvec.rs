@@ -8,77 +8,75 @@ use pulp::{Arch, Simd, WithSimd};
 use super::vector::{column, dot};
 
 /// Puts `A x` in `y`, for `A` of `y.len()` × `x.len()`, neither of them zero.
-pub(super) fn multiply(y: &mut [f64], mode: Accum, a: &[f64], x: &[f64]) {
-    Arch::new().dispatch(Combination { y, mode, a, x });
+pub(super) fn multiply(y: &mut [f64], mut mode: Accum, a: &[f64], x: &[f64]) {
+    let arch = Arch::new();
+    for (group, x) in x.chunks(8).enumerate() {
+        let operands = Operands { a: &a[8 * group * y.len()..], y, mode, x };
+        match x.len() {
+            1 => arch.dispatch(Combination::<1>(operands)),
+            2 => arch.dispatch(Combination::<2>(operands)),
+            3 => arch.dispatch(Combination::<3>(operands)),
+            4 => arch.dispatch(Combination::<4>(operands)),
+            5 => arch.dispatch(Combination::<5>(operands)),
+            6 => arch.dispatch(Combination::<6>(operands)),
+            7 => arch.dispatch(Combination::<7>(operands)),
+            _ => arch.dispatch(Combination::<8>(operands)),
+        }
+        mode = Accum::Add;
+    }
 }
 
 /// Puts `Aᵀ x` in `y`, for `A` of `x.len()` × `y.len()`, neither of them zero.
 pub(super) fn multiply_transposed(y: &mut [f64], mode: Accum, a: &[f64], x: &[f64]) {
-    Arch::new().dispatch(Projections(Combination { y, mode, a, x }));
+    Arch::new().dispatch(Projections(Operands { y, mode, a, x }));
 }
 
-struct Combination<'a> {
+struct Operands<'a> {
     y: &'a mut [f64],
     mode: Accum,
     a: &'a [f64],
     x: &'a [f64],
 }
 
-impl WithSimd for Combination<'_> {
+/// One pass over `y` for the first `WIDTH` columns.
+struct Combination<'a, const WIDTH: usize>(Operands<'a>);
+
+impl<const WIDTH: usize> WithSimd for Combination<'_, WIDTH> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { y, mut mode, a, x } = self;
-        for (group, x) in x.chunks(8).enumerate() {
-            let a = &a[8 * group * y.len()..];
-            match x.len() {
-                1 => combine::<S, 1>(simd, y, mode, a, x),
-                2 => combine::<S, 2>(simd, y, mode, a, x),
-                3 => combine::<S, 3>(simd, y, mode, a, x),
-                4 => combine::<S, 4>(simd, y, mode, a, x),
-                5 => combine::<S, 5>(simd, y, mode, a, x),
-                6 => combine::<S, 6>(simd, y, mode, a, x),
-                7 => combine::<S, 7>(simd, y, mode, a, x),
-                _ => combine::<S, 8>(simd, y, mode, a, x),
-            }
-            mode = Accum::Add;
-        }
-    }
-}
-
-/// One pass over `y` for the first `WIDTH` columns.
-#[inline(always)]
-fn combine<S: Simd, const WIDTH: usize>(simd: S, y: &mut [f64], mode: Accum, a: &[f64], x: &[f64]) {
-    let rows = y.len();
-    let (y_lanes, y_rest) = S::as_mut_simd_f64s(y);
-    let zero = simd.splat_f64s(0.0);
-    let mut weights = [zero; WIDTH];
-    let mut columns: [&[S::f64s]; WIDTH] = [&[]; WIDTH];
-    for j in 0..WIDTH {
-        weights[j] = simd.splat_f64s(x[j]);
-        columns[j] = &S::as_simd_f64s(column(a, rows, j)).0[..y_lanes.len()];
-    }
-    for i in 0..y_lanes.len() {
-        let mut sum = if mode == Accum::Add { y_lanes[i] } else { zero };
+        let Operands { y, mode, a, x } = self.0;
+        let rows = y.len();
+        let (y_lanes, y_rest) = S::as_mut_simd_f64s(y);
+        let zero = simd.splat_f64s(0.0);
+        let mut weights = [zero; WIDTH];
+        let mut columns: [&[S::f64s]; WIDTH] = [&[]; WIDTH];
         for j in 0..WIDTH {
-            sum = simd.mul_add_e_f64s(columns[j][i], weights[j], sum);
+            weights[j] = simd.splat_f64s(x[j]);
+            columns[j] = &S::as_simd_f64s(column(a, rows, j)).0[..y_lanes.len()];
         }
-        y_lanes[i] = sum;
-    }
-    for (i, y) in (rows - y_rest.len()..).zip(y_rest) {
-        store(y, mode, (0..WIDTH).map(|j| a[i + j * rows] * x[j]).sum());
+        for i in 0..y_lanes.len() {
+            let mut sum = if mode == Accum::Add { y_lanes[i] } else { zero };
+            for j in 0..WIDTH {
+                sum = simd.mul_add_e_f64s(columns[j][i], weights[j], sum);
+            }
+            y_lanes[i] = sum;
+        }
+        for (i, y) in (rows - y_rest.len()..).zip(y_rest).take(S::F64_LANES - 1) {
+            store(y, mode, (0..WIDTH).map(|j| a[i + j * rows] * x[j]).sum());
+        }
     }
 }
 
-struct Projections<'a>(Combination<'a>);
+struct Projections<'a>(Operands<'a>);
 
 impl WithSimd for Projections<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Combination { y, mode, a, x } = self.0;
+        let Operands { y, mode, a, x } = self.0;
         for (group, y) in y.chunks_mut(4).enumerate() {
             let a = &a[4 * group * x.len()..];
             match y.len() {

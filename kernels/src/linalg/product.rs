@@ -61,6 +61,17 @@ impl<'a> Factor<'a> {
         if self.is_transposed { (columns, 1) } else { (1, rows) }
     }
 
+    #[inline(always)]
+    fn columns<const N: usize>(self) -> [[f64; N]; N] {
+        let (values, mut columns) = (&self.values[..N * N], [[0.0; N]; N]);
+        for j in 0..N {
+            for i in 0..N {
+                columns[j][i] = if self.is_transposed { values[j + i * N] } else { values[i + j * N] };
+            }
+        }
+        columns
+    }
+
     pub(super) fn view(self, rows: usize, columns: usize) -> MatRef<'a, f64> {
         if self.is_transposed {
             MatRef::from_row_major_slice(self.values, rows, columns)
@@ -73,7 +84,9 @@ impl<'a> Factor<'a> {
 /// Puts the product of `a` (m × k) and `b` (k × n) in `c`.
 #[inline]
 pub(crate) fn multiply(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]: [usize; 3]) {
-    if m * k * n <= PLAIN_WORK {
+    if m == k && k == n && (2..=4).contains(&n) {
+        [multiply_square::<2>, multiply_square::<3>, multiply_square::<4>][n - 2](c, mode, a, b);
+    } else if m * k * n <= PLAIN_WORK {
         multiply_plainly(c, mode, a, b, [m, k, n]);
     } else if n == 1 {
         let product = if a.is_transposed || m == 1 { matvec::multiply_transposed } else { matvec::multiply };
@@ -87,6 +100,21 @@ pub(crate) fn multiply(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, 
         }
     } else {
         multiply_views(MatMut::from_column_major_slice_mut(c, m, n), mode, 1.0, a.view(m, k), b.view(k, n));
+    }
+}
+
+fn multiply_square<const N: usize>(c: &mut [f64], mode: Accum, a: Factor, b: Factor) {
+    let (a, b, c) = (a.columns::<N>(), b.columns::<N>(), &mut c[..N * N]);
+    for j in 0..N {
+        let mut sums = [0.0; N];
+        for l in 0..N {
+            for i in 0..N {
+                sums[i] += a[l][i] * b[j][l];
+            }
+        }
+        for i in 0..N {
+            matvec::store(&mut c[i + j * N], mode, sums[i]);
+        }
     }
 }
 

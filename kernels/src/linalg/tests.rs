@@ -36,7 +36,7 @@ fn assert_orthonormal<T: Scalar>(q: &Matrix<T>) {
 #[test]
 fn products_of_every_shape() {
     let thin = (1..=19).flat_map(|k| [[37, k, 1], [1, k, 44], [1, 40 + k, 1], [k, 1, 35]]);
-    for [m, k, n] in thin.chain([[0, 3, 2], [2, 0, 3], [2, 3, 2], [5, 4, 3], [33, 17, 20]]) {
+    for [m, k, n] in thin.chain([[0, 3, 2], [2, 0, 3], [2, 3, 2], [2; 3], [3; 3], [4; 3], [5, 4, 3], [33, 17, 20]]) {
         let (a, b) = (random::<f64>(m, k), random::<f64>(k, n));
         let call = Call::new(&MATMUL, &[m, k, n], &[a.reals(), b.reals()], &[m * n]);
         let expected = Matrix::<f64>::from_fn(m, n, |i, j| (0..k).map(|l| a[(i, l)] * b[(l, j)]).sum());
@@ -130,6 +130,33 @@ fn check_svd<T: Scalar>(kernel: &'static Kernel) {
 fn singular_value_decompositions() {
     check_svd::<f64>(&SVD);
     check_svd::<c64>(&SVD_COMPLEX);
+}
+
+/// The expected values are those of Eigen, which Stan calls.
+#[test]
+fn signs_and_order_are_as_in_stan() {
+    let vectors = &Call::new(
+        &EIGEN_SYMMETRIC,
+        &[3],
+        &[&[-0.5409, 0.8592, 0.1877, 0.8592, 0.5428, 0.6485, 0.1877, 0.6485, -1.9348]],
+        &[9, 3],
+    )
+    .run()[0];
+    assert_abs_diff_eq!(
+        vectors[..],
+        [-0.018, 0.2442, -0.9695, -0.8879, 0.442, 0.1278, 0.4597, 0.8631, 0.2089],
+        epsilon = 1e-3
+    );
+    let u = &Call::new(&SVD, &[3, 2], &[&[-0.3296, 0.5365, -0.4445, 0.1079, -0.0452, 0.2577]], &[6, 2, 4]).run()[0];
+    assert_abs_diff_eq!(u[..], [-0.4309, 0.6538, -0.6221, 0.0391, 0.7022, 0.7109], epsilon = 1e-3);
+    let values = &Call::new(
+        &EIGEN,
+        &[3],
+        &[&[-0.2704, 0.0268, 0.9045, 0.8324, 0.2714, 0.4346, -0.7168, 0.2139, -0.9674]],
+        &[18, 6],
+    )
+    .run()[1];
+    assert_abs_diff_eq!(values[..], [-0.6957, 0.7524, -0.6957, -0.7524, 0.4251, 0.0], epsilon = 1e-3);
 }
 
 #[test]

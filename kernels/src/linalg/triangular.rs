@@ -4,6 +4,7 @@ use faer::linalg::matmul::triangular::{self as structured, BlockStructure};
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Accum, MatMut, MatRef, Par};
 
+use super::matrix::inner;
 use super::operands::{differentiable, each_mut, sizes};
 use super::product::Factor;
 use super::scratch::Scratch;
@@ -83,8 +84,10 @@ fn substitute_backward(l: &[f64], x: &mut [f64]) {
     let n = x.len();
     for j in (0..n).rev() {
         let l = column(l, n, j);
-        // Summing towards the diagonal leaves the newest unknown for last, so that columns overlap in the pipeline.
-        let known = l[j + 1..].iter().zip(&x[j + 1..]).rfold(0.0, |sum, (l, x)| sum + l * x);
+        // The newest unknowns are summed last, so that columns overlap in the pipeline.
+        let older = n.min(j + 8);
+        let far = if older < n { inner(&l[older..], &x[older..]) } else { 0.0 };
+        let known = (j + 1..older).rfold(far, |sum, i| sum + l[i] * x[i]);
         x[j] = (x[j] - known) / l[j];
     }
 }

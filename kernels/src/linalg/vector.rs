@@ -46,3 +46,15 @@ pub(crate) fn two_columns<T>(matrix: &mut [T], rows: usize, left: usize, right: 
     let (before, after) = matrix.split_at_mut(right * rows);
     (&mut before[left * rows..][..rows], &mut after[..rows])
 }
+
+/// Runs `work` on `n`, in a copy of its own for each small `n`, where constant lengths unroll the loops.
+#[inline(always)]
+pub(crate) fn unrolled<T>(n: usize, mut work: impl FnMut(usize) -> T) -> T {
+    match n {
+        1 => work(1),
+        2 => work(2),
+        3 => work(3),
+        4 => work(4),
+        n => work(n),
+    }
+}

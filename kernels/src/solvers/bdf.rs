@@ -9,7 +9,7 @@ use super::initial_value::{Form, Limits, Problem, check_step, solve};
 use super::{OWN, solver};
 use crate::linalg::lu::Lu;
 use crate::linalg::scratch::Scratch;
-use crate::linalg::vector::{add_scaled, column, dot, max_abs};
+use crate::linalg::vector::{add_scaled, column, dot, max_abs, unrolled};
 use crate::{Fault, Kernel};
 
 /// As [`ODE_RK45`](super::ODE_RK45), for stiff equations.
@@ -231,22 +231,32 @@ impl<'p, 'a> Integrator<'p, 'a> {
     fn correct_derivatives(&mut self, time: f64) -> Result<(), Fault> {
         self.linearise(time)?;
         self.factor();
-        let Problem { ref function, form, n, parameters, .. } = *self.problem;
-        let (lag, count) = (self.history.lag(), self.value.len() / n - 1);
+        let count = self.value.len() / self.problem.n - 1;
+        unrolled(
+            self.problem.n,
+            #[inline(always)]
+            |n| self.find_residuals_of_derivatives(n, count),
+        );
+        self.matrix.solve(&mut self.correction[self.problem.n..], count);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn find_residuals_of_derivatives(&mut self, n: usize, count: usize) {
+        let Problem { ref function, form, parameters, .. } = *self.problem;
+        let lag = self.history.lag();
         for i in 0..n {
             let gradient = function.gradient(i);
             let in_parameters = &gradient[gradient.len() - parameters..];
             for j in 1..=count {
                 let (value, slope) = (column(&self.value, n, j), column(&self.slope, n, j));
-                let change = dot(&gradient[1..], value) + in_parameters.get(j - 1).unwrap_or(&0.0);
+                let change = dot(&gradient[1..][..n], value) + in_parameters.get(j - 1).unwrap_or(&0.0);
                 self.correction[i + j * n] = match form {
                     Form::Explicit => lag * (change - slope[i]),
                     Form::Implicit => -lag * (change + dot(&gradient[1 + n..], slope)),
                 };
             }
         }
-        self.matrix.solve(&mut self.correction[n..], count);
-        Ok(())
     }
 
     /// The largest weighted root mean square among the columns of an augmented state.

@@ -7,7 +7,7 @@ use super::function::Function;
 use super::{CONTROLS, OWN, PARAMETERS};
 use crate::linalg::operands::each_mut;
 use crate::linalg::scratch::Scratch;
-use crate::linalg::vector::{add_scaled, column_mut, dot};
+use crate::linalg::vector::{add_scaled, column_mut, dot, unrolled};
 use crate::{Arguments, Fault};
 
 /// Whether the user's function is `y′ = f(t, y)` or `0 = F(t, y, y′)`.
@@ -88,14 +88,11 @@ impl Problem<'_> {
 
     /// The rate of change of the augmented state of an explicit problem.
     pub fn slope(&mut self, time: f64, augmented: &[f64], slope: &mut [f64]) -> Result<(), Fault> {
-        // A constant length unrolls the loops, whose overhead would otherwise rival the user's function.
-        match self.n {
-            1 => self.slope_of_length(1, time, augmented, slope),
-            2 => self.slope_of_length(2, time, augmented, slope),
-            3 => self.slope_of_length(3, time, augmented, slope),
-            4 => self.slope_of_length(4, time, augmented, slope),
-            n => self.slope_of_length(n, time, augmented, slope),
-        }
+        unrolled(
+            self.n,
+            #[inline(always)]
+            |n| self.slope_of_length(n, time, augmented, slope),
+        )
     }
 
     #[inline(always)]

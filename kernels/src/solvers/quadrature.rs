@@ -12,7 +12,7 @@ use crate::{Arguments, Fault, Kernel};
 
 /// The integral of `f` from `a` to `b`, either of which may be infinite.
 ///
-/// Ints: the flags of `a` and `b`. Inputs: `parameters`, `fixed`, `controls` (the relative tolerance), `a` (1), `b` (1).
+/// Ints: the flags of `a` and `b`. Inputs: `parameters`, `fixed`, `controls` (relative tolerance), `a` (1), `b` (1).
 /// Outputs: the integral (1) and its Jacobian. Callback: `x` is `(x, xc, parameters)` and the value is `f` (1).
 ///
 /// As in Stan, a range with a finite limit is split at zero. `xc` is the nearer end of the piece less `x`, to full
