@@ -1,5 +1,22 @@
-//! A family of functions.
+//! Distributions of one number.
+//!
+//! Each is defined once, by its parameters' domains and by formulas for one element: the terms of its log density, the
+//! log probability of either tail, and a draw. Signatures, broadcasting, checks and dropped constants follow from that.
+
+mod broadcast;
+mod definition;
+mod density;
+mod tail;
+
+mod bounded;
+mod counts;
+mod positive;
+mod trials;
+mod unbounded;
 
 use super::Registry;
 
-pub(super) fn register(_: &mut Registry) {}
+pub(super) fn register(registry: &mut Registry) {
+    let families = [bounded::register, counts::register, positive::register, trials::register, unbounded::register];
+    families.into_iter().for_each(|register| register(registry));
+}
