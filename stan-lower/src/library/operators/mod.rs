@@ -18,8 +18,8 @@ const PRODUCTS: &str = "(vector, row_vector) => matrix; (row_vector, vector) => 
     (complex_vector, complex_row_vector) => complex_matrix; (complex_row_vector, complex_vector) => complex;
     (complex_row_vector, complex_matrix) => complex_row_vector;
     (complex_matrix, T) => T for T in complex_vector | complex_matrix";
-const POWERS: &str = "binary; (T, complex | T) => T for T in array[0..7] (complex | complex_dense);
-    (complex, T) => T for T in array[0..7] (complex | complex_dense)";
+const POWERS: &str = "binary; (T, complex | T) => T for T in array[0..8] complex | array[0..7] complex_dense;
+    (complex, T) => T for T in array[0..8] complex | array[0..7] complex_dense";
 const TRANSPOSES: &str = "(vector) => row_vector; (row_vector) => vector; (T) => T for T in matrix | complex_matrix;
     (complex_vector) => complex_row_vector; (complex_row_vector) => complex_vector";
 

@@ -14,12 +14,12 @@ const FIRST: &str = "the first argument";
 const SECOND: &str = "the second argument";
 
 const ANY: &str = "binary";
-const REALS: &str = "(T, real | T) => T for T in array[0..7] (real | dense);
-    (real, T) => T for T in array[0..7] (real | dense)";
+const REALS: &str = "(T, real | T) => T for T in array[0..8] real | array[0..7] dense;
+    (real, T) => T for T in array[0..8] real | array[0..7] dense";
 const INTS: &str = "(T, int | T) => T for T in array[0..7] int; (int, T) => T for T in array[0..7] int";
-const INT_THEN_REAL: &str = "(int | int(T), T) => T for T in array[0..7] (real | dense);
+const INT_THEN_REAL: &str = "(int | int(T), T) => T for T in array[0..8] real | array[0..7] dense;
     (int(T), real) => T for T in array[0..7] real";
-const REAL_THEN_INT: &str = "(T, int | int(T)) => T for T in array[0..7] (real | dense);
+const REAL_THEN_INT: &str = "(T, int | int(T)) => T for T in array[0..8] real | array[0..7] dense;
     (real, int(T)) => T for T in array[0..7] real";
 
 type Function = for<'a> fn(Context<'a>, Real<'a>, Real<'a>) -> Real<'a>;

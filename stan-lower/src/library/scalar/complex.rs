@@ -53,8 +53,8 @@ pub(super) fn register(registry: &mut Registry) {
         Complex::polar(radius.ge(0.0).select(radius, f64::NAN), call.real(1)).into()
     });
     let signatures = "() => complex; (real) => complex;
-        (T, real | T) => complex(T) for T in array[0..7] (real | dense);
-        (real, T) => complex(T) for T in array[0..7] (real | dense)";
+        (T, real | T) => complex(T) for T in array[0..8] real | array[0..7] dense;
+        (real, T) => complex(T) for T in array[0..8] real | array[0..7] dense";
     registry.define("to_complex", signatures, |call| match call.args.len() {
         0 => Kind::Complex.zero(call.b).into(),
         1 => call.tensor(0).promoted(Kind::Complex).into(),
