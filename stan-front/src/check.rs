@@ -15,6 +15,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+pub use self::names::similar;
 use crate::{
     error::{Error, Permission, Result},
     limits::{self, Limit},

@@ -40,6 +40,7 @@ pub mod warning;
 
 use std::io;
 
+pub use check::similar;
 pub use error::Diagnostic;
 use error::{Error, Fault};
 use signature::Library;

@@ -4,8 +4,12 @@
 //! the program reaches it.
 
 mod context;
+mod data;
 mod library;
+mod model;
 mod program;
 mod value;
 
+pub use data::{Data, DataError, Datum, Defect, JsonError};
 pub use library::StandardLibrary;
+pub use model::{Element, Layout, Model, Terms, Variable};

@@ -64,7 +64,7 @@ pub(super) fn replacement(name: &str, functions: &[String]) -> Option<String> {
 }
 
 /// The candidate that is fewest slips of the keyboard from `name`, if it is near enough to be meant.
-pub(super) fn similar<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<String> {
+pub fn similar<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<String> {
     // Comparing is quadratic, and nobody mistypes a name longer than this.
     const LONGEST: usize = 100;
     let (tolerance, folded) = (name.len() / 3, name.to_lowercase());

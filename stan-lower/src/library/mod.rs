@@ -11,7 +11,7 @@ mod multivariate;
 mod operators;
 mod reductions;
 mod scalar;
-mod transforms;
+pub mod transforms;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;

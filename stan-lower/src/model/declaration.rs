@@ -1,0 +1,109 @@
+//! The declarations at the top level of a block, and their constraints.
+
+use stanlift_front::source::Span;
+use stanlift_front::typed::{Constraint, Declaration, Expr, SizedType, Statement, StatementKind, VariableId};
+use stanlift_ir::Int;
+
+use crate::context::Context;
+use crate::library::transforms::{self, Transform};
+use crate::program::Frame;
+use crate::value::{Shape, Tensor, Tree};
+
+/// A declaration in its place.
+#[derive(Clone, Copy)]
+pub struct Declared<'a> {
+    pub declaration: &'a Declaration,
+    pub span: Span,
+}
+
+/// The declarations of a block that are not inside another statement.
+pub fn declarations(block: &[Statement]) -> impl Iterator<Item = Declared<'_>> {
+    block.iter().filter_map(Declared::new)
+}
+
+impl<'a> Declared<'a> {
+    pub fn new(statement: &'a Statement) -> Option<Self> {
+        let StatementKind::Declare(declaration) = &statement.kind else { return None };
+        Some(Self { declaration, span: statement.span })
+    }
+
+    pub fn variable(self) -> VariableId {
+        self.declaration.variable
+    }
+
+    /// The context of messages about the variable.
+    pub fn context(self, frame: &Frame<'a>) -> Context<'a> {
+        frame.cx.about(&frame.cx.unit.program[self.variable()].name, self.span)
+    }
+
+    /// Evaluates and checks its sizes.
+    pub fn shape(self, frame: &Frame<'a>) -> Tree<Shape<'a>> {
+        frame.declared_shape(self.declaration, self.span)
+    }
+
+    /// How many unconstrained reals an array element of each part takes.
+    pub fn free_sizes(self, shape: &Tree<Shape<'a>>) -> Tree<Int<'a>> {
+        constraints(&self.declaration.ty).zip(shape, |constraint, shape| {
+            // Bounds change no size, and may depend on parameters.
+            let transform = match constraint {
+                Constraint::Structured(structure) => Constraint::Structured(*structure),
+                _ => Constraint::None,
+            };
+            let element = Shape::new(shape.builder, shape.kind, shape.form, &shape.dims[shape.array_dims().len()..]);
+            transforms::free_size(&transform, &element)
+        })
+    }
+
+    /// Evaluates the bounds of each part, and checks their sizes.
+    pub fn transforms(self, frame: &Frame<'a>, shape: &Tree<Shape<'a>>) -> Tree<Transform<'a>> {
+        let cx = self.context(frame);
+        constraints(&self.declaration.ty).zip(shape, |&constraint, shape| {
+            let evaluate = |name, expr: &'a Option<Expr>| {
+                let bound = frame.tensor(expr.as_ref()?).reusable();
+                if bound.is_scalar() {
+                    return Some(bound);
+                }
+                let bounded =
+                    Shape::new(cx.b, bound.kind, shape.form, &shape.dims[shape.dims.len() - bound.dims.len()..]);
+                cx.require_same_sizes(("the declaration", &bounded), (name, &bound));
+                Some(bound.resized(bounded))
+            };
+            match constraint {
+                Constraint::None => Constraint::None,
+                Constraint::Structured(structure) => Constraint::Structured(*structure),
+                Constraint::Bounds { lower, upper } => Constraint::Bounds {
+                    lower: evaluate("its lower bound", lower),
+                    upper: evaluate("its upper bound", upper),
+                },
+                Constraint::Affine { offset, multiplier } => Constraint::Affine {
+                    offset: evaluate("its offset", offset),
+                    multiplier: evaluate("its multiplier", multiplier),
+                },
+            }
+        })
+    }
+
+    /// Rejects the variable's present value unless it is within its constraints.
+    pub fn validate(self, frame: &Frame<'a>) {
+        let value = frame.binding(self.variable()).value;
+        let transforms = self.transforms(frame, &value.map(Tensor::shape));
+        transforms.zip(&value, |transform, part| transforms::validate(self.context(frame), transform, part));
+    }
+}
+
+/// The constraint on each part of a type that is no tuple.
+fn constraints(ty: &SizedType) -> Tree<&Constraint> {
+    match ty {
+        SizedType::Int(constraint)
+        | SizedType::Real(constraint)
+        | SizedType::Vector(constraint, _)
+        | SizedType::RowVector(constraint, _)
+        | SizedType::Matrix(constraint, ..) => Tree::Leaf(constraint),
+        SizedType::Complex
+        | SizedType::ComplexVector(_)
+        | SizedType::ComplexRowVector(_)
+        | SizedType::ComplexMatrix(..) => Tree::Leaf(&Constraint::None),
+        SizedType::Array(_, element) => constraints(element),
+        SizedType::Tuple(fields) => Tree::Tuple(fields.iter().map(constraints).collect()),
+    }
+}
