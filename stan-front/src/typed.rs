@@ -420,7 +420,8 @@ pub struct Truncation {
     pub bound: Expr,
     /// The cumulative function to call with the bound in place of the variate.
     pub cumulative: Callee,
-    /// The argument types of `cumulative`. A user's function may take wider types than its density does.
+    /// The argument types of `cumulative`. A user's function may take wider types than its density does. With two
+    /// ends it may take a scalar for a container, and is then applied to each element.
     pub argument_types: Vec<Type>,
 }
 

@@ -110,8 +110,9 @@ impl Checker<'_> {
         };
         let density = Call { normalised: false, ..density };
         let lower_suffix = if upper.is_some() { "lcdf" } else { "lccdf" };
+        let two_sided = lower.is_some() && upper.is_some();
         let mut end = |bound: Option<ExprId>, suffix| {
-            bound.map(|bound| self.truncation(stem, suffix, bound, &density.arguments[1..])).transpose()
+            bound.map(|bound| self.truncation(stem, suffix, bound, &density.arguments[1..], two_sided)).transpose()
         };
         Ok(Tilde { lower: end(lower, lower_suffix)?, upper: end(upper, "lcdf")?, density })
     }
@@ -124,7 +125,14 @@ impl Checker<'_> {
     }
 
     /// One end of a truncation. Stan asks for both cumulative functions, although only the one with `suffix` is used.
-    fn truncation(&mut self, stem: &str, suffix: &str, bound: ExprId, parameters: &[Expr]) -> Result<Truncation> {
+    fn truncation(
+        &mut self,
+        stem: &str,
+        suffix: &str,
+        bound: ExprId,
+        parameters: &[Expr],
+        two_sided: bool,
+    ) -> Result<Truncation> {
         let bound = self.expression(bound)?;
         if !matches!(bound.ty, Type::Int | Type::Real) {
             return Err(wrong_type(&bound, Role::TruncationPoint, "an integer or a real number"));
@@ -143,6 +151,10 @@ impl Checker<'_> {
         };
         let (below, above) = (resolve("lcdf")?, resolve("lccdf")?);
         let (name, overload) = if suffix == "lcdf" { below } else { above };
+        // Two ends are subtracted element by element, so a function of the elements is preferred.
+        let elements: Vec<_> = given.iter().map(Type::scalar).collect();
+        let by_element = two_sided.then(|| self.overload(&name, &elements, bound.span).ok().flatten());
+        let overload = by_element.flatten().unwrap_or(overload);
         let cumulative = self.callee(&name, &overload);
         let argument_types = overload.signature.arguments;
         Ok(Truncation { bound: promote(bound, &argument_types[0]), cumulative, argument_types })

@@ -53,6 +53,11 @@ impl<'a> Call<'a> {
         self.tensor(k).number().real()
     }
 
+    /// Whether a density drops a term that Stan associates with the arguments at these positions.
+    pub fn drops_term_of(&self, positions: impl IntoIterator<Item = usize>) -> bool {
+        self.drop_constants && !positions.into_iter().any(|k| self.args[k].varies)
+    }
+
     /// Stops inference, and gives a placeholder of the right type.
     pub fn unsupported(&self) -> Val<'a> {
         self.fail_unless(self.b.bool(false), "stanlift does not support this function", &[]);

@@ -72,6 +72,20 @@ fn beta_proportion(registry: &mut Registry) {
         .generator(|cx, parameters| cx.draw(&BETA, &shapes(parameters)));
 }
 
+/// The same angle, from 0 up to 2π.
+fn first_turn(angle: Real<'_>) -> Real<'_> {
+    angle - TAU * (angle / TAU).floor()
+}
+
+/// The probability of the arc from −π to `y`, from whichever tails around the mean are the small ones.
+fn von_mises_mass<'a>(y: Real<'a>, mu: Real<'a>, kappa: Real<'a>) -> Real<'a> {
+    let start = first_turn(-mu) - PI;
+    let end = start + (y + PI);
+    let below = |angle: Real<'a>| angle.von_mises_cdf(kappa);
+    let short_arc = || start.lt(0.0).branch(|| below(end) - below(start), || below(-start) - below(-end));
+    end.gt(PI).branch(|| below(-start) + below(end), short_arc)
+}
+
 fn von_mises(registry: &mut Registry) {
     registry
         .continuous("von_mises", [(Location, Finite), (Precision, NonNegativeFinite)])
@@ -83,7 +97,7 @@ fn von_mises(registry: &mut Registry) {
         .tails(Finite, |tail, y, [mu, kappa]| {
             tail.cx.reject_unless(y.abs().le(PI), "the variate is {}, but must be between -pi and pi", &[y.into()]);
             tail.cx.require(Precision.name(), kappa, Positive);
-            tail.between(y.le(-PI), y.ge(PI), || tail.mirrored(y - mu).von_mises_cdf(kappa).log())
+            tail.between(y.le(-PI), y.ge(PI), || von_mises_mass(tail.mirrored(y), tail.mirrored(mu), kappa).log())
         })
-        .generator(|cx, [mu, kappa]| mu + cx.draw(&VON_MISES, &[kappa]));
+        .generator(|cx, [mu, kappa]| first_turn(mu) + cx.draw(&VON_MISES, &[kappa]));
 }

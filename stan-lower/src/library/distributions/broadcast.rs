@@ -54,7 +54,6 @@ roles! {
     DriftSpread "the variability of the drift rate",
     BiasSpread "the variability of the starting point",
     DelaySpread "the variability of the non-decision time",
-    Tolerance "the tolerance",
 }
 
 impl Role {

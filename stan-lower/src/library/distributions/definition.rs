@@ -8,7 +8,7 @@ use super::broadcast::{Argument, Broadcast, Role};
 use super::density::Density;
 use super::tail::Tail;
 use crate::context::{Context, Domain};
-use crate::library::{Call, Registry};
+use crate::library::{Operand, Registry};
 use crate::value::{Kind, Number};
 
 /// Adds the terms of the log density of one variate.
@@ -20,9 +20,9 @@ type Constraint<const N: usize> = for<'a> fn(Context<'a>, [Real<'a>; N]);
 /// A distribution of `N` parameters. Its methods define library functions from formulas for one element, to which
 /// counts are handed as reals.
 pub(super) struct Distribution<'r, const N: usize> {
-    pub registry: &'r mut Registry,
-    pub name: &'static str,
-    pub parameters: Parameters<N>,
+    registry: &'r mut Registry,
+    name: &'static str,
+    parameters: Parameters<N>,
     variate: Kind,
     signatures: Option<&'static str>,
 }
@@ -30,15 +30,19 @@ pub(super) struct Distribution<'r, const N: usize> {
 /// A distribution's parameters, and what each of its functions asks of them.
 #[derive(Clone, Copy)]
 pub(super) struct Parameters<const N: usize> {
-    pub each: [(Role, Domain); N],
+    each: [(Role, Domain); N],
     constraint: Constraint<N>,
 }
 
 impl<const N: usize> Parameters<N> {
-    /// The arguments of `call`, which are a variate in the given domain, if any, and then these parameters.
-    fn arguments<'a>(self, call: &Call<'a>, variate: Option<Domain>) -> Vec<Argument<'a>> {
+    pub fn new(each: [(Role, Domain); N]) -> Self {
+        Self { each, constraint: |_, _| {} }
+    }
+
+    /// The meaning of `operands`, which are a variate in the given domain, if any, and then these parameters.
+    fn arguments<'a>(self, operands: &[Operand<'a>], variate: Option<Domain>) -> Vec<Argument<'a>> {
         let roles = variate.map(|domain| (Role::Variate, domain)).into_iter().chain(self.each);
-        roles.zip(&call.args).map(|((role, domain), operand)| Argument::new(role, domain, operand)).collect()
+        roles.zip(operands).map(|((role, domain), operand)| Argument::new(role, domain, operand)).collect()
     }
 
     /// The parameters' values, which end `row`, checked against each other.
@@ -48,8 +52,15 @@ impl<const N: usize> Parameters<N> {
         values
     }
 
-    /// The log density of all of `arguments`, which are a variate and then these parameters.
-    pub fn log_density<'a>(self, cx: Context<'a>, arguments: Vec<Argument<'a>>, terms: Terms<N>) -> Real<'a> {
+    /// The log density of all of `operands`, which are a variate and then these parameters.
+    pub fn log_density<'a>(
+        self,
+        cx: Context<'a>,
+        operands: &[Operand<'a>],
+        variate: Domain,
+        terms: Terms<N>,
+    ) -> Real<'a> {
+        let arguments = self.arguments(operands, Some(variate));
         let mut density = Density::new(cx, &arguments);
         Broadcast::new(cx, arguments).sum(|row| {
             terms(&mut density, row[0], self.values(cx, row));
@@ -65,8 +76,7 @@ impl Registry {
         name: &'static str,
         each: [(Role, Domain); N],
     ) -> Distribution<'_, N> {
-        let parameters = Parameters { each, constraint: |_, _| {} };
-        Distribution { registry: self, name, parameters, variate: Kind::Real, signatures: None }
+        Distribution { registry: self, name, parameters: Parameters::new(each), variate: Kind::Real, signatures: None }
     }
 
     /// Starts a distribution over ints.
@@ -95,7 +105,7 @@ impl<const N: usize> Distribution<'_, N> {
         let (parameters, signatures) = (self.parameters, self.signatures_with_variate());
         let suffix = if self.variate == Kind::Int { "lpmf" } else { "lpdf" };
         self.registry.define(format!("{}_{suffix}", self.name), signatures, move |call| {
-            parameters.log_density(call.cx, parameters.arguments(call, Some(domain)), terms).into()
+            parameters.log_density(call.cx, &call.args, domain, terms).into()
         });
         self
     }
@@ -111,7 +121,7 @@ impl<const N: usize> Distribution<'_, N> {
         for &suffix in suffixes {
             self.registry.define(format!("{}_{suffix}", self.name), signatures.clone(), move |call| {
                 let tail = Tail { cx: call.cx, upper: suffix == "lccdf" };
-                let total = Broadcast::new(call.cx, parameters.arguments(call, Some(domain))).sum(|row| {
+                let total = Broadcast::new(call.cx, parameters.arguments(&call.args, Some(domain))).sum(|row| {
                     let (y, values) = (row[0], parameters.values(call.cx, row));
                     vec![tail.between(y.eq(f64::NEG_INFINITY), y.eq(f64::INFINITY), || formula(tail, y, values))]
                 });
@@ -129,7 +139,7 @@ impl<const N: usize> Distribution<'_, N> {
         let result = if kind == Kind::Int { "draws(int)" } else { "draws(real)" };
         let signatures = self.signatures_of(None, "numbers", result);
         self.registry.define(format!("{}_rng", self.name), signatures, move |call| {
-            let draws = Broadcast::new(call.cx, parameters.arguments(call, None));
+            let draws = Broadcast::new(call.cx, parameters.arguments(&call.args, None));
             draws.collect(kind, |row| drawn(call.cx, kind, draw(call.cx, parameters.values(call.cx, row)))).into()
         });
         self

@@ -9,14 +9,26 @@ mod density;
 mod tail;
 
 mod bounded;
+mod categorical;
 mod counts;
 mod positive;
+mod regression;
 mod trials;
 mod unbounded;
+mod wiener;
 
 use super::Registry;
 
 pub(super) fn register(registry: &mut Registry) {
-    let families = [bounded::register, counts::register, positive::register, trials::register, unbounded::register];
+    let families = [
+        bounded::register,
+        categorical::register,
+        counts::register,
+        positive::register,
+        regression::register,
+        trials::register,
+        unbounded::register,
+        wiener::register,
+    ];
     families.into_iter().for_each(|register| register(registry));
 }
