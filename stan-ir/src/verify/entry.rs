@@ -23,6 +23,9 @@ pub enum EntryError {
     /// Its `outputs` have the wrong types.
     #[error("an entry point must write exactly one buffer of reals, fixed in length or growable")]
     Output,
+    /// It is to be run as a density, but its output is not one real.
+    #[error("a density must write a buffer of exactly one real, its target")]
+    Target,
     /// Its results have the wrong types.
     #[error("an entry point must return one real or nothing")]
     Result,
