@@ -1,1 +1,46 @@
-//! stanlift.
+//! A Stan compiler and sampler. It compiles a program together with its data, in milliseconds and with no C++
+//! toolchain, and samples the posterior with NUTS.
+//!
+//! ```
+//! use stanlift::{Backend, Data, Model, Settings};
+//!
+//! let source = "data { vector[3] y; } parameters { real mu; } model { target += -0.5 * square(y - mu); }";
+//! let data = Data::from_json(r#"{"y": [1.5, 2.0, 2.5]}"#)?;
+//! let model = Model::new(source, &data, Backend::default())?;
+//! let summary = model.sample(&Settings::default())?.summary();
+//! println!("{summary}");
+//! # assert!(summary.get("mu").is_some_and(|mu| (mu.mean - 2.0).abs() < 0.1));
+//! # Ok::<(), stanlift::Error>(())
+//! ```
+//!
+//! - A [`Program`] is checked source text, and [`Data`] come from JSON or from slices.
+//! - A [`Model`] binds the two. It gives the [log density](Model::log_density) and its [gradient](Model::gradient),
+//!   maps points to [draws](Model::constrain) and [back](Model::unconstrain), and shows its [IR](Model::stages).
+//! - The [`sampler`] module streams draws, reports progress and steps a chain by hand. An algorithm of your own should
+//!   take an [`Evaluator`] as the sampler does, which allocates nothing per call.
+//!
+//! Nothing here reads a file or a clock. The features `native` and `wasm` each add a [`Backend`], and `cli` adds the
+//! `stanlift` command; all three are on by default.
+
+mod backend;
+mod cost;
+mod error;
+mod evaluator;
+mod function;
+mod model;
+mod program;
+mod stack;
+
+pub use backend::Backend;
+pub use error::{CompileError, Error, Excerpt, RunError};
+pub use evaluator::Evaluator;
+pub use function::Function;
+pub use model::{Constrained, Model, Options};
+pub use program::Program;
+pub use stanlift_front::Diagnostic;
+pub use stanlift_front::source::Location;
+pub use stanlift_front::typed::Block;
+pub use stanlift_ir as ir;
+pub use stanlift_lower::{Data, DataError, Datum, Defect, Element, JsonError, Layout, Terms, Variable};
+pub use stanlift_sampler as sampler;
+pub use stanlift_sampler::{Draws, Settings, Summary};

@@ -1,0 +1,156 @@
+//! The command line. Its doc comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, ValueEnum};
+use stanlift::{Backend, Function, Settings, Terms};
+
+/// Compiles a Stan program together with its data, and samples its posterior.
+#[derive(Parser)]
+#[command(name = "stanlift", version)]
+pub enum Command {
+    /// Sample the posterior, write a Stan CSV file for each chain, and print a summary
+    Sample(Sample),
+    /// Parse and type-check a program
+    Check(Source),
+    /// Print a model's dimension and variables as JSON
+    Inspect(Input),
+    /// Print the log density and its gradient at unconstrained points, a line of JSON each
+    LogDensity(Density),
+    /// Print the output columns at unconstrained points, a line of JSON each
+    Constrain(Points),
+    /// Time compilation and the gradient
+    Bench(Density),
+    /// Print the IR or the code of one of a model's functions
+    Emit(Emit),
+}
+
+#[derive(Args)]
+pub struct Source {
+    /// The Stan program
+    pub model: PathBuf,
+    /// A folder to look in for `#include` files, before the program's own; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pub include_path: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Input {
+    #[command(flatten)]
+    pub source: Source,
+    /// The data, in Stan's JSON format
+    #[arg(long, value_name = "FILE")]
+    pub data: Option<PathBuf>,
+    /// What runs the model
+    #[arg(long, default_value = Backend::default().name(), value_parser = one_of(Backend::ALL, Backend::name))]
+    pub backend: Backend,
+    /// Decides every random number
+    #[arg(long, default_value_t = Settings::default().seed)]
+    pub seed: u64,
+}
+
+#[derive(Args)]
+pub struct Points {
+    #[command(flatten)]
+    pub input: Input,
+    /// A JSON file that holds an array of points on the unconstrained scale
+    #[arg(long, value_name = "POINTS")]
+    pub at: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Density {
+    #[command(flatten)]
+    pub points: Points,
+    #[command(flatten)]
+    pub terms: TermFlags,
+}
+
+#[derive(Args)]
+pub struct TermFlags {
+    /// Keep the constant terms that `~` drops
+    #[arg(long)]
+    keep_constants: bool,
+    /// Leave out the Jacobians of the constraints
+    #[arg(long)]
+    no_jacobian: bool,
+}
+
+impl TermFlags {
+    pub fn terms(&self) -> Terms {
+        Terms { jacobian: !self.no_jacobian, constants: self.keep_constants }
+    }
+}
+
+#[derive(Args)]
+pub struct Sample {
+    #[command(flatten)]
+    pub input: Input,
+    /// The folder for the CSV files [default: a new one, named after the program]
+    #[arg(long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Replace the results that the folder already holds
+    #[arg(long, requires = "output")]
+    pub force: bool,
+    /// The number of chains
+    #[arg(long, default_value_t = Settings::default().chains)]
+    chains: usize,
+    /// How many chains may run at once; the draws do not depend on it
+    #[arg(long, default_value_t = Settings::default().threads)]
+    threads: usize,
+    /// Draws per chain that are spent on adaptation and not kept
+    #[arg(long, default_value_t = Settings::default().warmup)]
+    warmup: usize,
+    /// Draws per chain that are kept
+    #[arg(long, default_value_t = Settings::default().draws)]
+    draws: usize,
+    /// The acceptance rate to tune for (Stan's adapt_delta); a higher one diverges less
+    #[arg(long, value_name = "RATE", default_value_t = Settings::default().target_accept)]
+    target_accept: f64,
+    /// The most times that a trajectory may double
+    #[arg(long, value_name = "DEPTH", default_value_t = Settings::default().max_tree_depth)]
+    max_tree_depth: u32,
+    /// Show every element of large variables in the summary
+    #[arg(long)]
+    pub full_summary: bool,
+}
+
+impl Sample {
+    pub fn settings(&self) -> Settings {
+        let &Self { chains, threads, warmup, draws, target_accept, max_tree_depth, .. } = self;
+        Settings { chains, threads, warmup, draws, seed: self.input.seed, target_accept, max_tree_depth }
+    }
+}
+
+#[derive(Args)]
+pub struct Emit {
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub terms: TermFlags,
+    /// Which of the model's functions
+    #[arg(long, default_value = Function::Gradient.name(), value_parser = one_of(Function::ALL, Function::name))]
+    pub function: Function,
+    /// What to print
+    #[arg(long, value_enum, default_value_t = Format::Ir)]
+    pub format: Format,
+    /// Print the IR after this pass instead of the last; `lower` is before the first, and `all` prints every stage
+    #[arg(long, value_name = "PASS", conflicts_with = "format")]
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// stanlift's IR, as text
+    Ir,
+}
+
+/// Parses the name of one of `values`.
+fn one_of<T: Copy + Send + Sync + 'static>(
+    values: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let named = move |text: String| values.iter().copied().find(|&value| name(value) == text);
+    PossibleValuesParser::new(values.iter().copied().map(name)).map(move |text| named(text).expect("clap checked it"))
+}

@@ -1,0 +1,39 @@
+//! Why the command fails.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Model(#[from] stanlift::Error),
+    #[error(transparent)]
+    Sampler(#[from] stanlift::sampler::Error),
+    #[error(transparent)]
+    Fatal(#[from] stanlift::sampler::Fatal),
+    #[error("could not {action} {}: {cause}", path.display())]
+    File { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("{}: {cause}", path.display())]
+    Data { path: PathBuf, cause: stanlift::JsonError },
+    #[error("{0}\n\nNo data were given; name a JSON file with `--data`.")]
+    NoData(stanlift::Error),
+    #[error("{} must hold a JSON array of points, each an array of numbers: {cause}", path.display())]
+    Points { path: PathBuf, cause: serde_json::Error },
+    #[error("point {number} has {found} numbers, but the model has {dim} unconstrained parameters")]
+    PointLength { number: usize, found: usize, dim: usize },
+    #[error("{} holds no point to time the gradient at", .0.display())]
+    NoPoints(PathBuf),
+    #[error("{} already holds results; choose another `--output`, or replace them with `--force`", .0.display())]
+    Occupied(PathBuf),
+    #[error("no stage is called `{name}`; the stages are {}", known.join(", "))]
+    UnknownStage { name: String, known: Vec<String> },
+    #[error("could not write to standard output: {0}")]
+    Output(#[from] io::Error),
+}
+
+impl Error {
+    /// Makes the error of failing to do `action` to `path`.
+    pub fn file(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::File { action, path: path.to_owned(), cause }
+    }
+}

@@ -1,0 +1,70 @@
+//! Reads the files that the command line names.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use stanlift::{Data, Model, Options, Program, Terms};
+
+use crate::arguments::{Input, Points, Source};
+use crate::{Error, note};
+
+fn read(path: &Path) -> Result<String, Error> {
+    fs::read_to_string(path).map_err(Error::file("read", path))
+}
+
+/// Stan allows any bytes in comments and strings.
+fn read_source(path: &Path) -> std::io::Result<String> {
+    fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+impl Source {
+    /// The checked program. Its warnings go to standard error.
+    pub fn check(&self) -> Result<Program, Error> {
+        let source = read_source(&self.model).map_err(Error::file("read", &self.model))?;
+        let include = |name: &str| {
+            let found = self.include_path.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
+            read_source(&found.unwrap_or_else(|| self.model.with_file_name("").join(name)))
+        };
+        let program = Program::with_includes(&self.model.to_string_lossy(), &source, include)?;
+        program.warnings().for_each(note);
+        Ok(program)
+    }
+
+    /// The program's file name, without its extension.
+    pub fn name(&self) -> String {
+        self.model.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+impl Input {
+    /// The program bound to its data. It prints to standard error.
+    pub fn model(&self, terms: Terms) -> Result<Model, Error> {
+        self.model_printing(terms, |line| note(line))
+    }
+
+    pub fn model_printing(&self, terms: Terms, printer: impl Fn(&str) + Send + Sync + 'static) -> Result<Model, Error> {
+        let program = self.source.check()?;
+        let parse =
+            |path: &PathBuf| Data::from_json(&read(path)?).map_err(|cause| Error::Data { path: path.clone(), cause });
+        let data = self.data.as_ref().map(parse).transpose()?.unwrap_or_default();
+        let options =
+            Options { backend: self.backend, seed: self.seed, terms, printer: Arc::new(printer), ..Options::default() };
+        Model::bind(&program, &data, options).map_err(|error| match error {
+            stanlift::Error::Data { .. } if self.data.is_none() => Error::NoData(error),
+            _ => error.into(),
+        })
+    }
+}
+
+impl Points {
+    /// The points, each checked to have the model's dimension.
+    pub fn read(&self, model: &Model) -> Result<Vec<Vec<f64>>, Error> {
+        let unreadable = |cause| Error::Points { path: self.at.clone(), cause };
+        let points: Vec<Vec<f64>> = serde_json::from_str(&read(&self.at)?).map_err(unreadable)?;
+        match (1..).zip(&points).find(|(_, point)| point.len() != model.dim()) {
+            Some((number, point)) => Err(Error::PointLength { number, found: point.len(), dim: model.dim() }),
+            None => Ok(points),
+        }
+    }
+}

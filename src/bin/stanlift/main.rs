@@ -1,0 +1,53 @@
+//! The `stanlift` command.
+
+mod arguments;
+mod bench;
+mod emit;
+mod error;
+mod input;
+mod output;
+mod points;
+mod progress;
+mod sample;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use arguments::Command;
+use error::Error;
+
+fn main() -> ExitCode {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        Err(usage) => {
+            return if usage.print().is_err() || usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        }
+    };
+    match run(command, &mut io::stdout().lock()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            note(format_args!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command, out: &mut dyn Write) -> Result<(), Error> {
+    match command {
+        Command::Sample(arguments) => sample::run(&arguments, out),
+        Command::Check(source) => source.check().map(drop),
+        Command::Inspect(input) => points::inspect(&input, out),
+        Command::LogDensity(arguments) => points::log_density(&arguments, out),
+        Command::Constrain(arguments) => points::constrain(&arguments, out),
+        Command::Bench(arguments) => bench::run(&arguments, out),
+        Command::Emit(arguments) => emit::run(&arguments, out),
+    }?;
+    Ok(out.flush()?)
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody to tell.
+fn note(line: impl std::fmt::Display) {
+    _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}

@@ -1,0 +1,245 @@
+//! A program bound to its data.
+
+use std::fmt;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
+use stanlift_front::source::SourceMap;
+use stanlift_interp::Interpreter;
+use stanlift_ir::{Environment, Executable, Instance, Module, Stop};
+use stanlift_kernels::random::Rng;
+
+use crate::backend::interpreter;
+use crate::stack::{Deep, deep};
+use crate::{Backend, Block, Data, DataError, Draws, Error, Evaluator, Excerpt, Function, Program, RunError};
+use crate::{CompileError, Settings, Terms, Variable, cost, sampler};
+
+/// How to bind a model. A [`Backend`] converts to the default options with that backend.
+#[derive(Clone)]
+pub struct Options {
+    /// What runs it.
+    pub backend: Backend,
+    /// Decides the random numbers of `transformed data`.
+    pub seed: u64,
+    /// Which terms the log density holds.
+    pub terms: Terms,
+    /// Takes each line of `print`, on whichever thread runs the model. By default the lines are dropped.
+    pub printer: Arc<dyn Fn(&str) + Send + Sync>,
+    /// Setting this stops even an endless loop of the program, with an error.
+    pub cancelled: Arc<AtomicBool>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Backend::default().into()
+    }
+}
+
+impl From<Backend> for Options {
+    fn from(backend: Backend) -> Self {
+        Self { backend, seed: 0, terms: Terms::default(), printer: Arc::new(|_| {}), cancelled: Arc::default() }
+    }
+}
+
+impl Options {
+    pub(crate) fn environment(&self, rng: Rng) -> Environment {
+        Environment { rng, printer: self.printer.clone(), cancelled: self.cancelled.clone() }
+    }
+
+    /// An environment in which to repeat a run without printing again.
+    pub(crate) fn muted(&self, rng: Rng) -> Environment {
+        Environment { cancelled: self.cancelled.clone(), ..Environment::silent(rng) }
+    }
+
+    /// Runs a module that binding needs the output of.
+    fn run_once(&self, module: Module, sources: &SourceMap, environment: &mut Environment) -> Result<Vec<f64>, Error> {
+        if self.backend == Backend::Interp || !cost::is_heavy(&module) {
+            return Ok(interpreter(module)?
+                .collect(&[], environment)
+                .map_err(|error| RunError::new(error, sources))?);
+        }
+        let mut replay = self.muted(environment.rng.clone());
+        let executable = self.backend.compile(module.clone(), false)?;
+        executable.instantiate().and_then(|mut instance| instance.collect(&[], environment)).or_else(|stop| {
+            let interpreter = interpreter(module)?;
+            Err(RunError::explain(stop, sources, || interpreter.collect(&[], &mut replay).err()).into())
+        })
+    }
+}
+
+/// A Stan program bound to its data. It can be shared between threads.
+///
+/// A *point* holds the unconstrained parameters, in Stan's order. A *draw* holds a number for each of the
+/// [columns](Self::columns).
+///
+/// ```
+/// use stanlift::{Backend, Data, Model};
+///
+/// let source = "parameters { real<lower=0> rate; } model { target += -rate; }";
+/// let model = Model::new(source, &Data::new(), Backend::default())?;
+/// assert_eq!(model.unconstrain(&[1.0])?, [0.0]);
+/// assert_eq!(model.gradient(&[0.0])?, (-1.0, vec![0.0]));
+/// # Ok::<(), stanlift::Error>(())
+/// ```
+pub struct Model {
+    pub(crate) bound: Deep<stanlift_lower::Model>,
+    pub(crate) options: Options,
+    columns: OnceLock<Vec<String>>,
+    code: [Code; Function::ALL.len()],
+}
+
+/// What has been made of one function so far.
+#[derive(Default)]
+struct Code {
+    executable: OnceLock<Result<Deep<Arc<dyn Executable>>, CompileError>>,
+    /// Runs the IR as it was lowered, whose checks still have their messages.
+    explainer: OnceLock<Option<Deep<Interpreter>>>,
+}
+
+/// The draw at a point.
+#[derive(Clone, Debug)]
+pub struct Constrained {
+    /// A number for each column.
+    pub values: Vec<f64>,
+    /// Why the generated quantities are NaN, if that block rejected.
+    pub rejection: Option<RunError>,
+}
+
+/// What stops binding.
+enum Unbound {
+    Data(DataError),
+    Run(Error),
+}
+
+impl From<DataError> for Unbound {
+    fn from(error: DataError) -> Self {
+        Self::Data(error)
+    }
+}
+
+impl Model {
+    /// Checks `source` and [binds](Self::bind) it to `data`.
+    pub fn new(source: &str, data: &Data, options: impl Into<Options>) -> Result<Self, Error> {
+        Self::bind(&Program::new(source)?, data, options)
+    }
+
+    /// Checks `data` against the program's declarations, and runs its `transformed data`.
+    pub fn bind(program: &Program, data: &Data, options: impl Into<Options>) -> Result<Self, Error> {
+        let (options, sources) = (options.into(), &program.0.sources);
+        let mut environment = options.environment(Rng::new(options.seed, 0));
+        let mut run = |module| options.run_once(module, sources, &mut environment).map_err(Unbound::Run);
+        match deep(|| stanlift_lower::Model::bind(Arc::clone(&program.0), data, &mut run)) {
+            Ok(bound) => {
+                Ok(Self { bound: Deep::new(bound), options, columns: OnceLock::new(), code: Default::default() })
+            }
+            Err(Unbound::Data(cause)) => {
+                Err(Error::Data { place: Excerpt::new(sources, cause.span), cause: cause.into() })
+            }
+            Err(Unbound::Run(error)) => Err(error),
+        }
+    }
+
+    /// The number of unconstrained parameters.
+    pub fn dim(&self) -> usize {
+        self.bound.dim()
+    }
+
+    /// The parameters, transformed parameters and generated quantities, in order.
+    pub fn variables(&self) -> &[Variable] {
+        self.bound.variables()
+    }
+
+    /// The names of a draw's columns, as Stan CSV spells and orders them: `theta.1.2`.
+    pub fn columns(&self) -> &[String] {
+        self.columns.get_or_init(|| self.bound.columns())
+    }
+
+    /// Samples the posterior into memory. A program without parameters only runs its generated quantities.
+    pub fn sample(&self, settings: &Settings) -> Result<Draws, Error> {
+        Ok(sampler::sample(self, settings)?)
+    }
+
+    /// The log density at `point`.
+    pub fn log_density(&self, point: &[f64]) -> Result<f64, Error> {
+        Ok(self.run_at(Function::LogDensity, point, 1)?.1[0])
+    }
+
+    /// The log density at `point`, and its gradient.
+    pub fn gradient(&self, point: &[f64]) -> Result<(f64, Vec<f64>), Error> {
+        self.run_at(Function::Gradient, point, self.dim())
+    }
+
+    /// The draw at `point`. `seed` decides the random numbers of the generated quantities.
+    pub fn constrain(&self, point: &[f64], seed: u64) -> Result<Constrained, Error> {
+        Error::require_length("the point", point, self.dim())?;
+        let mut values = vec![0.0; self.bound.width(Block::GeneratedQuantities)];
+        let rejection = Evaluator::new(self, seed, 0).explained_draw(point, &mut values)?;
+        Ok(Constrained { values, rejection })
+    }
+
+    /// The point of these `parameters`, which are the columns of a draw that belong to the `parameters` block.
+    pub fn unconstrain(&self, parameters: &[f64]) -> Result<Vec<f64>, Error> {
+        Error::require_length("the list of parameters", parameters, self.bound.width(Block::Parameters))?;
+        Ok(self.run(Function::Unconstrain, parameters, self.dim())?.1)
+    }
+
+    /// Compiles a function now, instead of when it is first needed.
+    pub fn compile(&self, function: Function) -> Result<(), Error> {
+        self.executable(function).map(drop)
+    }
+
+    /// Shows `observe` the IR of a function at each stage, with the stage's name: `lower`, then each pass.
+    pub fn stages(&self, function: Function, mut observe: impl FnMut(&str, &Module)) {
+        deep(|| observe("lower", &self.lower(function)));
+    }
+
+    fn lower(&self, function: Function) -> Module {
+        function.lower(&self.bound, self.options.terms)
+    }
+
+    fn executable(&self, function: Function) -> Result<Arc<dyn Executable>, Error> {
+        let compile = || self.options.backend.compile(self.lower(function), function == Function::Gradient);
+        let slot = &self.code[function as usize].executable;
+        match slot.get_or_init(|| deep(compile).map(Deep::new)) {
+            Ok(executable) => Ok(Arc::clone(executable)),
+            Err(cause) => Err(cause.clone().into()),
+        }
+    }
+
+    pub(crate) fn instantiate(&self, function: Function) -> Result<Box<dyn Instance>, Error> {
+        Ok(self.executable(function)?.instantiate().map_err(RunError::from)?)
+    }
+
+    fn run_at(&self, function: Function, point: &[f64], outputs: usize) -> Result<(f64, Vec<f64>), Error> {
+        Error::require_length("the point", point, self.dim())?;
+        self.run(function, point, outputs)
+    }
+
+    /// The result and the output of a function that draws no random numbers.
+    fn run(&self, function: Function, input: &[f64], outputs: usize) -> Result<(f64, Vec<f64>), Error> {
+        let (mut output, mut environment) = (vec![0.0; outputs], self.options.environment(Rng::new(0, 0)));
+        let result = self.instantiate(function)?.run(input, &mut output, &mut environment);
+        Ok((result.map_err(|stop| self.explain(stop, function, input, environment.rng))?, output))
+    }
+
+    /// Says why a run stopped, by repeating it on the interpreter. `rng` is the generator as that run found it.
+    pub(crate) fn explain(&self, stop: Stop, function: Function, input: &[f64], rng: Rng) -> RunError {
+        RunError::explain(stop, &self.bound.program().sources, || {
+            let explainer = || deep(|| interpreter(self.lower(function)).ok().map(Deep::new));
+            let explainer = self.code[function as usize].explainer.get_or_init(explainer).as_ref()?;
+            let mut environment = self.options.muted(rng);
+            // A solver may fail only when it has sensitivities to find.
+            match function {
+                Function::Gradient => explainer.gradient(input, &mut input.to_vec(), &mut environment).err(),
+                _ => explainer.collect(input, &mut environment).err(),
+            }
+        })
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut fields = f.debug_struct("Model");
+        fields.field("backend", &self.options.backend).field("variables", &self.variables()).finish_non_exhaustive()
+    }
+}
