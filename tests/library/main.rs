@@ -1,0 +1,4 @@
+//! The standard library, a module for each family of functions, on every backend.
+
+#[path = "../support/mod.rs"]
+mod support;
