@@ -33,10 +33,12 @@ impl Default for Settings {
         Self {
             chains: 4,
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
-            warmup: 600,
+            warmup: 500,
             draws: 1000,
             seed: 0,
-            target_accept: 0.85,
+            // At the customary 0.8, chains stick in tails that narrow. Against 0.85, this costs a well-behaved
+            // posterior about a quarter of its effective draws per gradient.
+            target_accept: 0.95,
             max_tree_depth: 10,
         }
     }

@@ -14,7 +14,7 @@ const MIN_ELEMENTS: usize = 3;
 const MAX_ELEMENTS: usize = 12;
 
 enum Line {
-    Cells([String; HEADINGS.len()]),
+    Cells(Vec<String>),
     Note(String),
 }
 
@@ -22,7 +22,7 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let variables: Vec<_> = self.rows.chunk_by(|a, b| variable(&a.name) == variable(&b.name)).collect();
         let quota = if f.alternate() || self.rows.len() <= MAX_ROWS { self.rows.len() } else { quota(&variables) };
-        let mut lines = vec![Line::Cells(HEADINGS.map(str::to_owned))];
+        let mut lines = vec![Line::Cells(HEADINGS.map(str::to_owned).into())];
         for rows in variables {
             // A note in place of a single row would save nothing.
             let (shown, hidden) = rows.split_at(if rows.len() > quota + 1 { quota } else { rows.len() });
@@ -52,7 +52,8 @@ fn write_aligned(f: &mut fmt::Formatter<'_>, lines: &[Line]) -> fmt::Result {
     for line in lines {
         match line {
             Line::Note(note) => f.write_str(note)?,
-            Line::Cells([name, numbers @ ..]) => {
+            Line::Cells(cells) => {
+                let (name, numbers) = (&cells[0], &cells[1..]);
                 write!(f, "{name}{}", " ".repeat(widths[0] - name.len()))?;
                 numbers.iter().zip(&widths[1..]).try_for_each(|(number, width)| write!(f, "  {number:>width$}"))?;
             }
@@ -68,7 +69,7 @@ fn cells(row: &ColumnSummary) -> Line {
     let spreads = [row.sd, row.q95 - row.q5].into_iter().filter(|spread| spread.is_normal());
     let scale = spreads.reduce(f64::min).unwrap_or(row.median / 10.0);
     let estimate = |x| rounded(x, scale);
-    Line::Cells([
+    Line::Cells(vec![
         row.name.clone(),
         estimate(row.mean),
         rounded(row.mcse, row.mcse),
