@@ -2,8 +2,13 @@
 //!
 //! `docs/ir.md` is the specification.
 
+pub mod analysis;
+pub mod passes;
+
 mod builder;
 mod execute;
+#[cfg(feature = "proptest")]
+pub mod generate;
 mod inst;
 mod module;
 mod op;

@@ -70,11 +70,15 @@ macro_rules! math_functions {
                 }
             }
 
+            pub(super) fn argument_names(self) -> &'static [&'static str] {
+                match self {
+                    $(Self::$variant => &[stringify!($first) $(, stringify!($rest))*],)*
+                }
+            }
+
             /// How many arguments it takes.
             pub fn arity(self) -> usize {
-                match self {
-                    $(Self::$variant => [stringify!($first) $(, stringify!($rest))*].len(),)*
-                }
+                self.argument_names().len()
             }
 
             /// Its compiled code.

@@ -59,6 +59,17 @@ macro_rules! primitives {
                 }
             }
 
+            /// What its meaning and its derivatives call its arguments.
+            pub fn argument_names(self) -> &'static [&'static str] {
+                match self {
+                    $(Self::$variant => &[$(stringify!($arg)),*],)*
+                    Self::Select => &["condition", "a", "b"],
+                    Self::Pack => &["a", "b"],
+                    Self::First | Self::Second => &["pair"],
+                    Self::Math(function) => function.argument_names(),
+                }
+            }
+
             /// Its typing rule.
             pub fn signature(self) -> Signature {
                 match self {
