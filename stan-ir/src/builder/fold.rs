@@ -52,6 +52,17 @@ impl Builder {
             }
             _ => {}
         }
+        // The adjoints of the two sides of a `select` often meet again.
+        if let (Op::Add | Op::Sub, Some([c, a1, a2]), Some([d, b1, b2])) =
+            (op, self.operands_of(Op::Select, a), self.operands_of(Op::Select, b))
+            && c == d
+            && [[a1, b1], [a2, b2]].iter().all(|side| side.iter().any(|&term| self.as_real(term) == Some(0.0)))
+        {
+            return Some(self.op(Op::Select, &[c, self.op(op, &[a1, b1]), self.op(op, &[a2, b2])]));
+        }
+        if op == Op::Sub && self.as_real(a) == Some(0.0) {
+            return Some(negate(b));
+        }
         // Negations float outwards, until a sum or a constant factor absorbs them.
         match (op, self.operand_of(Op::Neg, a), self.operand_of(Op::Neg, b)) {
             (Op::Add, _, Some(b)) => Some(self.op(Op::Sub, &[a, b])),

@@ -379,13 +379,16 @@ impl Builder {
             return known;
         }
         let result = self.define(ty, definition.clone(), depth, range);
-        self.push_at(depth, match definition.clone() {
-            Definition::Const(value) => Inst::Const { result, value },
-            Definition::Op(op, args) => Inst::Op { result, op, args },
-            Definition::Table(table) => Inst::Table { result, table },
-            Definition::Load(_, buffer, index) => Inst::Load { result, buffer, index },
-            Definition::Opaque => unreachable!("opaque values are not numbered"),
-        });
+        self.push_at(
+            depth,
+            match definition.clone() {
+                Definition::Const(value) => Inst::Const { result, value },
+                Definition::Op(op, args) => Inst::Op { result, op, args },
+                Definition::Table(table) => Inst::Table { result, table },
+                Definition::Load(_, buffer, index) => Inst::Load { result, buffer, index },
+                Definition::Opaque => unreachable!("opaque values are not numbered"),
+            },
+        );
         if self.optimise != Optimise::Nothing {
             let mut state = self.state.borrow_mut();
             state.numbering.insert(definition, result);

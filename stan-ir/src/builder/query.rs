@@ -44,6 +44,11 @@ impl Builder {
         self.state.borrow().facts[value].depth
     }
 
+    /// Whether `buffer` is a table or a parameter that nothing writes.
+    pub fn is_read_only(&self, buffer: Value) -> bool {
+        self.state.borrow().facts[buffer].read_only
+    }
+
     /// The constant that `value` is known to be here.
     pub fn as_constant(&self, value: Value) -> Option<Scalar> {
         let state = self.state.borrow();

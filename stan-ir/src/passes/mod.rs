@@ -1,0 +1,160 @@
+//! The passes. Each maps a well-formed module to a well-formed module.
+//!
+//! ```
+//! use stanlift_ir::Module;
+//! use stanlift_ir::passes::Pipeline;
+//!
+//! let gradient = Pipeline::gradient().passes().iter().any(|pass| pass.name() == "differentiate");
+//! assert!(gradient);
+//! ```
+
+mod contract;
+mod dead_code;
+mod differentiate;
+mod forward_sums;
+mod rewrite;
+mod simplify;
+mod vectorise;
+
+use std::sync::Arc;
+
+pub use rewrite::{Rewriter, rewrite_functions};
+
+use crate::{Module, Optimise};
+use simplify::Unroll;
+
+/// Why a pass cannot run on a module.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the pass `{pass}` cannot run here: {reason}")]
+pub struct PassError {
+    /// The name of the pass.
+    pub pass: String,
+    /// What it needs of its input.
+    pub reason: String,
+}
+
+/// A transformation of modules.
+pub trait Pass: Send + Sync {
+    /// The name by which it is chosen.
+    fn name(&self) -> &str;
+
+    /// What it does, in a sentence.
+    fn summary(&self) -> &str;
+
+    /// Transforms a well-formed module, or says what it needs that the module lacks.
+    fn run(&self, module: Module) -> Result<Module, String>;
+}
+
+#[derive(Clone, Copy)]
+struct BuiltIn {
+    name: &'static str,
+    summary: &'static str,
+    run: fn(Module) -> Result<Module, String>,
+}
+
+impl Pass for BuiltIn {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn summary(&self) -> &str {
+        self.summary
+    }
+
+    fn run(&self, module: Module) -> Result<Module, String> {
+        (self.run)(module)
+    }
+}
+
+const BUILT_IN: &[BuiltIn] = &[
+    BuiltIn {
+        name: "forward-sums",
+        summary: "Adds terms straight to the total that their subtotal would go to.",
+        run: |module| Ok(forward_sums::run(module)),
+    },
+    BuiltIn {
+        name: "simplify",
+        summary: "Folds, numbers and hoists values, forwards stores to loads, and removes dead code.",
+        run: |module| Ok(simplify::run(module, Optimise::KeepDerivatives, Unroll::Never)),
+    },
+    BuiltIn {
+        name: "unroll",
+        summary: "Unrolls small loops, and simplifies.",
+        run: |module| Ok(simplify::run(module, Optimise::KeepDerivatives, Unroll::Small)),
+    },
+    BuiltIn {
+        name: "differentiate",
+        summary: "Turns a density into a function that also gives its gradient, by reverse mode.",
+        run: differentiate::run,
+    },
+    BuiltIn {
+        name: "polish",
+        summary: "Like `unroll`, and also hoists out of branches, which is safe only once derivatives are taken.",
+        run: |module| Ok(simplify::run(module, Optimise::KeepValues, Unroll::Small)),
+    },
+    BuiltIn {
+        name: "vectorise",
+        summary: "Runs independent trips of a loop in pairs, and mathematical functions on whole blocks.",
+        run: |module| Ok(vectorise::run(module)),
+    },
+    BuiltIn {
+        name: "contract",
+        summary: "Fuses multiplications into the additions that use them.",
+        run: |module| Ok(contract::run(module)),
+    },
+];
+
+/// Every built-in pass.
+pub fn all() -> impl Iterator<Item = Arc<dyn Pass>> {
+    BUILT_IN.iter().map(|&pass| Arc::new(pass) as Arc<dyn Pass>)
+}
+
+/// The built-in pass with this name.
+pub fn by_name(name: &str) -> Option<Arc<dyn Pass>> {
+    all().find(|pass| pass.name() == name)
+}
+
+/// Passes to run in order.
+#[derive(Clone)]
+pub struct Pipeline(Vec<Arc<dyn Pass>>);
+
+impl Pipeline {
+    /// These passes.
+    pub fn new(passes: impl IntoIterator<Item = Arc<dyn Pass>>) -> Self {
+        Self(passes.into_iter().collect())
+    }
+
+    fn of(names: &[&str]) -> Self {
+        Self::new(names.iter().map(|name| by_name(name).expect("the pass is built in")))
+    }
+
+    /// From a density, `fn(q: real[n]) mut(target: real[1])`, to the fastest code for its value and gradient:
+    /// `fn(q: real[n]) mut(gradient: real[n]) -> real`, which overwrites `gradient`.
+    pub fn gradient() -> Self {
+        Self::of(&["forward-sums", "simplify", "unroll", "differentiate", "polish", "vectorise", "contract"])
+    }
+
+    /// From any function that will not be differentiated to the fastest code for it.
+    pub fn value() -> Self {
+        Self::of(&["simplify", "polish", "vectorise", "contract"])
+    }
+
+    /// Its passes.
+    pub fn passes(&self) -> &[Arc<dyn Pass>] {
+        &self.0
+    }
+
+    /// Runs the passes on a well-formed module.
+    pub fn run(&self, module: Module) -> Result<Module, PassError> {
+        self.run_observed(module, |_, _| {})
+    }
+
+    /// Like [`run`](Self::run), and shows `observe` the name and the result of each pass.
+    pub fn run_observed(&self, module: Module, mut observe: impl FnMut(&str, &Module)) -> Result<Module, PassError> {
+        self.0.iter().try_fold(module, |module, pass| {
+            let module = pass.run(module).map_err(|reason| PassError { pass: pass.name().to_owned(), reason })?;
+            observe(pass.name(), &module);
+            Ok(module)
+        })
+    }
+}

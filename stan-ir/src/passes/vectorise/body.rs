@@ -1,0 +1,233 @@
+//! A loop's body as straight-line code over guards, and whether its trips can run side by side.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::analysis::Definitions;
+use crate::{Inst, Math, Op, Region, Scalar, Severity, Type, Value, Values};
+
+/// The conditions of the branches around an instruction, with the values that they must have.
+pub(super) type Guard = SmallVec<[(Value, bool); 2]>;
+
+/// How a value that differs between trips is computed.
+#[derive(Clone)]
+pub(super) enum Node {
+    Index,
+    /// The result of an `if` is a `select`.
+    Op(Op, Values),
+    Load {
+        buffer: Value,
+        index: Value,
+    },
+}
+
+impl Node {
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Self::Index => &[],
+            Self::Op(_, args) => args,
+            Self::Load { index, .. } => std::slice::from_ref(index),
+        }
+    }
+}
+
+pub(super) enum Effect {
+    Store {
+        buffer: Value,
+        index: Value,
+        value: Value,
+    },
+    AddTo {
+        buffer: Value,
+        index: Value,
+        value: Value,
+    },
+    /// A sum into one element for the whole loop.
+    Sum {
+        buffer: Value,
+        index: Value,
+        value: Value,
+        negated: bool,
+    },
+    /// A sum of `log1p(value)` with each value in [0, 1]. It is the log of a product, which a block cannot overflow.
+    SumOfLogs {
+        buffer: Value,
+        index: Value,
+        value: Value,
+        negated: bool,
+    },
+    /// A check of reals, which can wait until the end of a block.
+    Deferred {
+        condition: Value,
+        severity: Severity,
+    },
+    /// A check of ints, which may be all that keeps a later access in bounds.
+    Immediate {
+        condition: Value,
+        severity: Severity,
+    },
+}
+
+impl Effect {
+    pub fn operands(&self) -> Values {
+        match *self {
+            Self::Store { index, value, .. } | Self::AddTo { index, value, .. } => [index, value][..].into(),
+            Self::Sum { value, .. } | Self::SumOfLogs { value, .. } => [value][..].into(),
+            Self::Deferred { condition, .. } | Self::Immediate { condition, .. } => [condition][..].into(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Body {
+    /// Values that are not here are the same on every trip.
+    pub nodes: FxHashMap<Value, Node>,
+    /// The keys of `nodes`, each after its operands.
+    pub order: Vec<Value>,
+    pub effects: Vec<(Effect, Guard)>,
+}
+
+/// What flattening needs to know of the function around the loop.
+pub(super) struct Surroundings<'a> {
+    pub definitions: &'a Definitions<'a>,
+    pub uses: &'a SecondaryMap<Value, u32>,
+    pub ty: &'a dyn Fn(Value) -> Type,
+    /// Whether an access is in bounds on every trip, whatever branch it is in.
+    pub is_in_bounds: &'a dyn Fn(Value, Value) -> bool,
+}
+
+impl Body {
+    /// `None` if some instruction cannot run for two trips at once.
+    pub fn flatten(around: &Surroundings, index: Value, region: &Region) -> Option<Self> {
+        let mut body = Self::default();
+        body.define(index, Node::Index);
+        body.region(around, region, &Guard::new())?;
+        Some(body)
+    }
+
+    fn define(&mut self, value: Value, node: Node) {
+        self.nodes.insert(value, node);
+        self.order.push(value);
+    }
+
+    fn varies(&self, value: Value) -> bool {
+        self.nodes.contains_key(&value)
+    }
+
+    fn region(&mut self, around: &Surroundings, region: &Region, guard: &Guard) -> Option<()> {
+        let may_access = |buffer, index| guard.is_empty() || (around.is_in_bounds)(buffer, index);
+        for inst in &region.insts {
+            if inst.results().iter().any(|&result| (around.ty)(result).is_pair()) {
+                return None;
+            }
+            match *inst {
+                // A function with no block kernel costs too much to compute for trips that do not need it.
+                Inst::Op { op: Op::Math(f), .. } if !guard.is_empty() && f.block_kernel().is_none() => return None,
+                Inst::Op { result, op, ref args } => self.op(around, result, op, args.clone())?,
+                Inst::Load { result, buffer, index }
+                    if may_access(buffer, index) && !self.writes(around, buffer, index) =>
+                {
+                    self.define(result, Node::Load { buffer, index });
+                }
+                Inst::Store { value, .. } | Inst::AddTo { value, .. } if (around.ty)(value).is_pair() => return None,
+                Inst::Store { buffer, index, value } if may_access(buffer, index) => {
+                    self.effects.push((Effect::Store { buffer, index, value }, guard.clone()));
+                }
+                Inst::AddTo { buffer, index, value } if !self.varies(index) && (around.is_in_bounds)(buffer, index) => {
+                    self.sum(around, (buffer, index), value, false, guard);
+                }
+                Inst::AddTo { buffer, index, value } if may_access(buffer, index) => {
+                    self.effects.push((Effect::AddTo { buffer, index, value }, guard.clone()));
+                }
+                Inst::Check { condition, severity, .. } => {
+                    let effect = match self.is_about_reals(around, condition) {
+                        true => Effect::Deferred { condition, severity },
+                        false => Effect::Immediate { condition, severity },
+                    };
+                    self.effects.push((effect, guard.clone()));
+                }
+                Inst::If { ref results, condition, ref then, ref otherwise } => {
+                    for (arm, taken) in [(then, true), (otherwise, false)] {
+                        self.region(around, arm, &guard.iter().copied().chain([(condition, taken)]).collect())?;
+                    }
+                    for ((&result, &a), &b) in results.iter().zip(&then.yields).zip(&otherwise.yields) {
+                        self.op(around, result, Op::Select, [condition, a, b][..].into())?;
+                    }
+                }
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
+    fn op(&mut self, around: &Surroundings, result: Value, op: Op, args: Values) -> Option<()> {
+        // An int that came from a real could be an index, with a deferred check as its only guard.
+        let makes_int_of_real = (around.ty)(result) == Type::INT
+            && args.iter().any(|&arg| self.varies(arg) && self.is_about_reals(around, arg));
+        (!makes_int_of_real).then(|| self.define(result, Node::Op(op, args)))
+    }
+
+    /// Whether an earlier effect may change this element, so that a load of it would have to follow that effect.
+    fn writes(&self, around: &Surroundings, loaded: Value, at: Value) -> bool {
+        let split = |index| match around.definitions.op(index) {
+            Some((Op::IAdd, &[base, offset])) => {
+                around.definitions.int(offset).map_or((index, 0), |offset| (base, offset))
+            }
+            _ => (index, 0),
+        };
+        self.effects.iter().any(|(effect, _)| match *effect {
+            Effect::Store { buffer, index, .. } | Effect::AddTo { buffer, index, .. } => {
+                buffer == loaded && (split(index).0 != split(at).0 || split(index) == split(at))
+            }
+            _ => false,
+        })
+    }
+
+    fn is_about_reals(&self, around: &Surroundings, value: Value) -> bool {
+        match self.nodes.get(&value) {
+            Some(Node::Op(_, args)) if (around.ty)(value) == Type::BOOL => {
+                args.iter().filter(|&&arg| self.varies(arg)).all(|&arg| self.is_about_reals(around, arg))
+            }
+            _ => (around.ty)(value) == Type::REAL,
+        }
+    }
+
+    /// Adds `value` to an element on every trip, taking out the logs that a product can stand for.
+    fn sum(&mut self, around: &Surroundings, element: (Value, Value), value: Value, negated: bool, guard: &Guard) {
+        let (buffer, index) = element;
+        let effect = match self.nodes.get(&value).cloned() {
+            _ if !has_bounded_log(around, value) => Effect::Sum { buffer, index, value, negated },
+            Some(Node::Op(Op::Math(Math::Log1p), args)) => Effect::SumOfLogs { buffer, index, value: args[0], negated },
+            Some(Node::Op(op, args)) => {
+                for (position, &term) in args.iter().enumerate() {
+                    self.sum(around, element, term, negated ^ (op == Op::Neg || (op, position) == (Op::Sub, 1)), guard);
+                }
+                return;
+            }
+            _ => Effect::Sum { buffer, index, value, negated },
+        };
+        self.effects.push((effect, guard.clone()));
+    }
+}
+
+/// Whether `value` is a sum, used once, with a term `log1p(exp(−|x|))` that is used nowhere else.
+fn has_bounded_log(around: &Surroundings, value: Value) -> bool {
+    let op = |value| around.definitions.op(value);
+    let is_never_positive = |value| match op(value) {
+        Some((Op::Select, &[condition, x, negated])) => {
+            op(negated) == Some((Op::Neg, &[x]))
+                && matches!(op(condition), Some((Op::Lt, &[y, zero]))
+                    if y == x && around.definitions.constant(zero) == Some(Scalar::Real(0.0)))
+        }
+        _ => false,
+    };
+    around.uses[value] == 1
+        && match op(value) {
+            Some((Op::Add | Op::Sub | Op::Neg, terms)) => terms.iter().any(|&term| has_bounded_log(around, term)),
+            Some((Op::Math(Math::Log1p), &[x])) => {
+                matches!(op(x), Some((Op::Math(Math::Exp), &[y])) if is_never_positive(y))
+            }
+            _ => false,
+        }
+}
