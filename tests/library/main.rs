@@ -2,3 +2,9 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+mod complex;
+mod containers;
+mod operators;
+mod reductions;
+mod scalar;
+mod distributions;

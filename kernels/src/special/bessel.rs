@@ -57,7 +57,7 @@ pub fn bessel_k(n: f64, x: f64) -> f64 {
     parity(n, false) * xsf::bessel_k(n.abs(), x)
 }
 
-/// ln Iᵥ(x), for v, x ≥ 0.
+/// ln Iᵥ(x), for v ≥ −1 and x ≥ 0.
 pub fn log_bessel_i(v: f64, x: f64) -> f64 {
     log_i(Dual::constant(v), Dual::constant(x)).value
 }
@@ -74,8 +74,11 @@ pub fn log_bessel_i_dx(v: f64, x: f64) -> f64 {
 
 fn log_i(v: Dual, x: Dual) -> Dual {
     let radius = v.value.hypot(x.value);
-    if !(v.value >= 0.0 && v.value.is_finite() && x.value >= 0.0) {
+    if !(v.value >= -1.0 && v.value.is_finite() && x.value >= 0.0) {
         Dual::NAN
+    } else if v.value == -1.0 {
+        // I₋₁ is I₁, but their slopes in v differ.
+        if v.slope == 0.0 { log_i(Dual::constant(1.0), x) } else { Dual::NAN }
     } else if x.value.is_infinite() {
         x
     } else if radius < DEBYE_RADIUS || x.value * x.value < v.value {

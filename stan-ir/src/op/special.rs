@@ -195,7 +195,7 @@ math_functions! {
     /// The modified Bessel function K of whole order `n`.
     BesselK bessel_k(n, x) = special::bessel_k(n, x),
         partials(_) [0.0, -0.5 * ((n - 1.0).bessel_k(x) + (n + 1.0).bessel_k(x))];
-    /// The logarithm of the modified Bessel function I of real order `v ≥ 0`.
+    /// The logarithm of the modified Bessel function I of real order `v ≥ −1`.
     LogBesselI log_bessel_i(v, x) = special::log_bessel_i(v, x),
         partials(_) [v.log_bessel_i_dv(x), v.log_bessel_i_dx(x)];
     /// The derivative of `log_bessel_i` in `v`.

@@ -91,9 +91,9 @@ impl Layout {
             (sizes, end) = (&sizes[..sizes.len() - rank], offset.saturating_add(width));
         }
         let span = |sizes| count(sizes).saturating_mul(end - offset);
-        let strides = (0..sizes.len()).map(|d| match order {
-            Order::FirstIndexFastest => span(&sizes[..d]),
-            Order::LastIndexFastest => span(&sizes[d + 1..]),
+        let strides = (0..sizes.len()).map(|d| match (order, &self.element) {
+            (Order::FirstIndexFastest, _) | (_, Element::Tuple(_)) => span(&sizes[..d]),
+            (Order::LastIndexFastest, _) => span(&sizes[d + 1..]),
         });
         placements.iter_mut().for_each(|placement| _ = placement.strides.splice(..0, strides.clone()));
         (placements, offset.saturating_add(span(sizes)))
@@ -105,7 +105,7 @@ impl Layout {
 pub enum Order {
     /// That of output columns.
     FirstIndexFastest,
-    /// That of unconstrained parameters.
+    /// That of unconstrained parameters, except that an array of tuples always goes first index fastest.
     LastIndexFastest,
 }
 

@@ -111,6 +111,11 @@ impl<'a> Number<'a> {
         }
     }
 
+    /// Itself with the sign of any imaginary part reversed.
+    pub fn conjugate(self) -> Self {
+        if let Self::Complex(z) = self { Complex { re: z.re, im: -z.im }.into() } else { self }
+    }
+
     /// Computes only one of two numbers of `kind`.
     pub fn branch(condition: Bool<'a>, kind: Kind, then: impl FnOnce() -> Self, otherwise: impl FnOnce() -> Self) -> Self {
         let parts = condition.either(|| then().promoted(kind).parts(), || otherwise().promoted(kind).parts());

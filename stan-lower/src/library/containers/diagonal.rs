@@ -36,7 +36,9 @@ pub(super) fn register(registry: &mut Registry) {
     registry.define("symmetrize_from_lower_tri", real_and_complex("(#matrix) => #matrix"), |call| {
         let x = call.tensor(0);
         call.require_equal(("the number of rows", x.dims[0]), ("the number of columns", x.dims[1]));
-        x.selected(x.shape(), |index| smallvec![index[0].max(index[1]), index[0].min(index[1])]).into()
+        let symmetric = x.copied();
+        x.dims[0].times(|j| j.times(|i| symmetric.set(&[i, j], symmetric.at(&[j, i]).conjugate())));
+        symmetric.into()
     });
 }
 

@@ -17,7 +17,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.define("append_row", signatures("vector", "row_vector"), |call| append(call, Form::Vector, 0));
     registry.define("append_col", signatures("row_vector", "vector"), |call| append(call, Form::RowVector, 1));
     registry.define("append_array", "(T, T) => T for T in array[1..7] any", |call| {
-        call.args[0].value.zip(&call.args[1].value, |a, b| append_arrays(call.cx, a, b))
+        append_arrays(call.cx, call.tensor(0), call.tensor(1)).into()
     });
 }
 

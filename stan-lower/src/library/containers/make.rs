@@ -58,9 +58,9 @@ fn register_repetitions(registry: &mut Registry) {
     let signatures = "(T, int) => array[] T for T in array[0..2] any;
         (T, int, int) => array[,] T for T in array[0..2] any; (T, int, int, int) => array[,,] T for T in array[0..2] any";
     registry.define("rep_array", signatures, |call| {
-        let sizes = repetitions(call);
+        let (x, sizes) = (call.tensor(0), repetitions(call));
         let rank = sizes.len();
-        call.args[0].value.map(|x| x.selected(x.in_array(&sizes), move |index| index[rank..].into()))
+        x.selected(x.in_array(&sizes), move |index| index[rank..].into()).into()
     });
 }
 

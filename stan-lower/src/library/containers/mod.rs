@@ -41,16 +41,22 @@ pub(super) fn register(registry: &mut Registry) {
     families.into_iter().for_each(|register| register(registry));
 }
 
-/// The argument, or the first field of an array of tuples. Its checks are made although its numbers are not wanted.
+/// The argument, whose checks are made although its numbers are not wanted.
 fn measured<'a>(call: &Call<'a>) -> Tensor<'a> {
-    call.args[0].value.leaves()[0].reusable()
+    call.tensor(0).reusable()
 }
 
 fn dims<'a>(call: &Call<'a>) -> Val<'a> {
     let (b, x) = (call.b, measured(call));
-    let rank = b.int(x.dims.len() as i64);
+    let mut all = x.dims.clone();
+    match x.form {
+        Form::Vector => all.push(b.int(1)),
+        Form::RowVector => all.insert(x.array_dims().len(), b.int(1)),
+        Form::Scalar | Form::Matrix => {}
+    }
+    let rank = b.int(all.len() as i64);
     let sizes = Tensor::allocate(Shape::new(b, Kind::Int, Form::Scalar, &[rank]));
-    (0..).zip(&x.dims).for_each(|(d, &size)| sizes.set(&[b.int(d)], size));
+    (0..).zip(all).for_each(|(d, size)| sizes.set(&[b.int(d)], size));
     // The list ends at the first empty array, which has no element to measure.
     let ends = x.array_dims().iter().enumerate().rev();
     let length = ends.fold(rank, |length, (d, size)| size.eq(0).select(d as i64 + 1, length));

@@ -40,9 +40,11 @@ pub fn product<'a>(cx: Context<'a>, a: &Tensor<'a>, b: &Tensor<'a>) -> Tensor<'a
 }
 
 /// The sum of the products of corresponding numbers of two tensors, whose sizes have been checked to agree.
+///
+/// Stan conjugates the first tensor, in `dot_product` and in a row vector times a vector alike.
 pub fn dot<'a>(a: &Tensor<'a>, b: &Tensor<'a>) -> Number<'a> {
     let (shape, a, b) = (a.with_kind(a.kind.max(b.kind)), a.clone(), b.clone());
-    Tensor::lazy(shape, move |index| a.at(index) * b.at(index)).sum()
+    Tensor::lazy(shape, move |index| a.at(index).conjugate() * b.at(index)).sum()
 }
 
 fn unrolled<'a>(shape: Shape<'a>, a: &Tensor<'a>, b: &Tensor<'a>, inner: i64) -> Tensor<'a> {

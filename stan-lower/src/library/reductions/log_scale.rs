@@ -46,7 +46,7 @@ pub fn softmax<'a>(x: &Tensor<'a>) -> Tensor<'a> {
 }
 
 /// The logarithm of [`softmax`].
-pub fn log_softmax<'a>(x: &Tensor<'a>) -> Tensor<'a> {
+fn log_softmax<'a>(x: &Tensor<'a>) -> Tensor<'a> {
     let (_, shifted) = shifted(x);
     let log_total = exponentials(&shifted).sum().real().log();
     Tensor::view(shifted.shape(), move |index| shifted.real(index) - log_total)

@@ -42,7 +42,7 @@ pub(super) fn register(registry: &mut Registry) {
         ("get_imag", PARTS, Kind::Real, |z| z.im.into()),
         ("arg", "(complex) => real", Kind::Real, |z| z.arg().into()),
         ("norm", "(complex) => real", Kind::Real, |z| (z.re.square() + z.im.square()).into()),
-        ("conj", SAME, Kind::Complex, |z| Complex { re: z.re, im: -z.im }.into()),
+        ("conj", SAME, Kind::Complex, |z| Number::from(z).conjugate()),
         ("proj", "(complex) => complex", Kind::Complex, |z| projected(z).into()),
     ];
     for (name, signatures, kind, f) in functions {
