@@ -1,8 +1,9 @@
-//! The ways to run IR.
+//! The ways to run IR, and to show it.
 
 use std::sync::Arc;
 
 use stanlift_interp::{Interpreter, TapeGradient};
+use stanlift_ir::passes::Pipeline;
 use stanlift_ir::{Executable, Module, Verified};
 
 use crate::CompileError;
@@ -11,7 +12,10 @@ use crate::CompileError;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
-    /// The interpreter, which runs the IR as it was lowered and differentiates it with a tape. It is the slowest.
+    /// Machine code for this processor, made by Cranelift.
+    #[cfg(feature = "native")]
+    Native,
+    /// The interpreter, which runs the IR as it was lowered and differentiates it with a tape.
     Interp,
 }
 
@@ -24,20 +28,121 @@ impl Default for Backend {
 
 impl Backend {
     /// Those that are built in, the fastest first.
-    pub const ALL: &[Self] = &[Self::Interp];
+    pub const ALL: &[Self] = &[
+        #[cfg(feature = "native")]
+        Self::Native,
+        Self::Interp,
+    ];
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
         match self {
+            #[cfg(feature = "native")]
+            Self::Native => "native",
             Self::Interp => "interp",
         }
     }
 
     /// Makes a lowered module ready to run; or, if it is a density to `differentiate`, its gradient.
-    pub(crate) fn compile(self, module: Module, differentiate: bool) -> Result<Arc<dyn Executable>, CompileError> {
+    pub(crate) fn compile(
+        self,
+        module: Module,
+        passes: &Passes,
+        differentiate: bool,
+    ) -> Result<Arc<dyn Executable>, CompileError> {
+        let module =
+            verify(if self == Self::Interp { module } else { passes.run(module, differentiate, |_, _| {})? })?;
         Ok(match self {
-            Self::Interp if differentiate => Arc::new(TapeGradient::new(verify(module)?).map_err(CompileError::new)?),
-            Self::Interp => Arc::new(interpreter(module)?),
+            #[cfg(feature = "native")]
+            Self::Native => stanlift_cranelift::compile(&module).map_err(CompileError::new)?,
+            Self::Interp if differentiate => Arc::new(TapeGradient::new(module).map_err(CompileError::new)?),
+            Self::Interp => Arc::new(Interpreter::new(module).map_err(CompileError::new)?),
+        })
+    }
+}
+
+/// What happens to the IR on its way to a backend that compiles it.
+#[derive(Clone)]
+pub struct Passes {
+    /// For the gradient. One of these passes must differentiate.
+    pub gradient: Pipeline,
+    /// For every other function.
+    pub value: Pipeline,
+}
+
+impl Default for Passes {
+    fn default() -> Self {
+        Self { gradient: Pipeline::gradient(), value: Pipeline::value() }
+    }
+}
+
+impl Passes {
+    /// The same passes, less any called `name`.
+    #[must_use]
+    pub fn without(self, name: &str) -> Self {
+        let [gradient, value] = [self.gradient, self.value]
+            .map(|pipeline| Pipeline::new(pipeline.passes().iter().filter(|pass| pass.name() != name).cloned()));
+        Self { gradient, value }
+    }
+
+    pub(crate) fn run(
+        &self,
+        module: Module,
+        differentiate: bool,
+        observe: impl FnMut(&str, &Module),
+    ) -> Result<Module, CompileError> {
+        let pipeline = if differentiate { &self.gradient } else { &self.value };
+        let module = pipeline.run_observed(module, observe).map_err(CompileError::new)?;
+        if differentiate && module.entry().body.yields.is_empty() {
+            return Err(CompileError::new("none of the gradient's passes differentiates"));
+        }
+        Ok(module)
+    }
+}
+
+/// A form in which to [emit](crate::Model::emit) a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// The text of stanlift's IR.
+    Ir,
+    /// The text of Cranelift's IR.
+    #[cfg(feature = "native")]
+    Clif,
+    /// A listing of the machine instructions.
+    #[cfg(feature = "native")]
+    Assembly,
+}
+
+impl Format {
+    /// Those that are built in.
+    pub const ALL: &[Self] = &[
+        Self::Ir,
+        #[cfg(feature = "native")]
+        Self::Clif,
+        #[cfg(feature = "native")]
+        Self::Assembly,
+    ];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ir => "ir",
+            #[cfg(feature = "native")]
+            Self::Clif => "clif",
+            #[cfg(feature = "native")]
+            Self::Assembly => "assembly",
+        }
+    }
+
+    pub(crate) fn emit(self, module: Module) -> Result<Vec<u8>, CompileError> {
+        let module = verify(module)?;
+        Ok(match self {
+            Self::Ir => module.to_string().into(),
+            #[cfg(feature = "native")]
+            Self::Clif => stanlift_cranelift::emit(&module).map_err(CompileError::new)?.into(),
+            #[cfg(feature = "native")]
+            Self::Assembly => stanlift_cranelift::emit_assembly(&module).map_err(CompileError::new)?.into(),
         })
     }
 }

@@ -30,8 +30,10 @@ mod function;
 mod model;
 mod program;
 mod stack;
+#[cfg(feature = "testing")]
+pub mod testing;
 
-pub use backend::Backend;
+pub use backend::{Backend, Format, Passes};
 pub use error::{CompileError, Error, Excerpt, RunError};
 pub use evaluator::Evaluator;
 pub use function::Function;

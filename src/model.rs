@@ -12,7 +12,7 @@ use stanlift_kernels::random::Rng;
 use crate::backend::interpreter;
 use crate::stack::{Deep, deep};
 use crate::{Backend, Block, Data, DataError, Draws, Error, Evaluator, Excerpt, Function, Program, RunError};
-use crate::{CompileError, Settings, Terms, Variable, cost, sampler};
+use crate::{CompileError, Format, Passes, Settings, Terms, Variable, cost, sampler};
 
 /// How to bind a model. A [`Backend`] converts to the default options with that backend.
 #[derive(Clone)]
@@ -23,6 +23,8 @@ pub struct Options {
     pub seed: u64,
     /// Which terms the log density holds.
     pub terms: Terms,
+    /// What a backend that compiles does to the IR first.
+    pub passes: Passes,
     /// Takes each line of `print`, on whichever thread runs the model. By default the lines are dropped.
     pub printer: Arc<dyn Fn(&str) + Send + Sync>,
     /// Setting this stops even an endless loop of the program, with an error.
@@ -37,7 +39,14 @@ impl Default for Options {
 
 impl From<Backend> for Options {
     fn from(backend: Backend) -> Self {
-        Self { backend, seed: 0, terms: Terms::default(), printer: Arc::new(|_| {}), cancelled: Arc::default() }
+        Self {
+            backend,
+            seed: 0,
+            terms: Terms::default(),
+            passes: Passes::default(),
+            printer: Arc::new(|_| {}),
+            cancelled: Arc::default(),
+        }
     }
 }
 
@@ -59,7 +68,7 @@ impl Options {
                 .map_err(|error| RunError::new(error, sources))?);
         }
         let mut replay = self.muted(environment.rng.clone());
-        let executable = self.backend.compile(module.clone(), false)?;
+        let executable = self.backend.compile(module.clone(), &self.passes, false)?;
         executable.instantiate().and_then(|mut instance| instance.collect(&[], environment)).or_else(|stop| {
             let interpreter = interpreter(module)?;
             Err(RunError::explain(stop, sources, || interpreter.collect(&[], &mut replay).err()).into())
@@ -189,8 +198,19 @@ impl Model {
     }
 
     /// Shows `observe` the IR of a function at each stage, with the stage's name: `lower`, then each pass.
-    pub fn stages(&self, function: Function, mut observe: impl FnMut(&str, &Module)) {
-        deep(|| observe("lower", &self.lower(function)));
+    pub fn stages(&self, function: Function, observe: impl FnMut(&str, &Module)) -> Result<(), Error> {
+        Ok(deep(|| self.optimise(function, observe).map(drop))?)
+    }
+
+    /// A function after all its passes, in the given format.
+    pub fn emit(&self, function: Function, format: Format) -> Result<Vec<u8>, Error> {
+        Ok(deep(|| format.emit(self.optimise(function, |_, _| {})?))?)
+    }
+
+    fn optimise(&self, function: Function, mut observe: impl FnMut(&str, &Module)) -> Result<Module, CompileError> {
+        let module = self.lower(function);
+        observe("lower", &module);
+        self.options.passes.run(module, function == Function::Gradient, observe)
     }
 
     fn lower(&self, function: Function) -> Module {
@@ -198,7 +218,8 @@ impl Model {
     }
 
     fn executable(&self, function: Function) -> Result<Arc<dyn Executable>, Error> {
-        let compile = || self.options.backend.compile(self.lower(function), function == Function::Gradient);
+        let compile =
+            || self.options.backend.compile(self.lower(function), &self.options.passes, function == Function::Gradient);
         let slot = &self.code[function as usize].executable;
         match slot.get_or_init(|| deep(compile).map(Deep::new)) {
             Ok(executable) => Ok(Arc::clone(executable)),

@@ -1,10 +1,12 @@
 //! The command line. Its doc comments are the help text.
 
 use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, ValueEnum};
-use stanlift::{Backend, Function, Settings, Terms};
+use clap::{Args, Parser};
+use stanlift::ir::passes::{self, Pass};
+use stanlift::{Backend, Format, Function, Settings, Terms};
 
 /// Compiles a Stan program together with its data, and samples its posterior.
 #[derive(Parser)]
@@ -48,6 +50,9 @@ pub struct Input {
     /// Decides every random number
     #[arg(long, default_value_t = Settings::default().seed)]
     pub seed: u64,
+    /// Turn off one of the compiler's passes; may be repeated
+    #[arg(long, value_name = "PASS", value_parser = pass_names(), hide_short_help = true)]
+    pub skip_pass: Vec<String>,
 }
 
 #[derive(Args)]
@@ -133,17 +138,16 @@ pub struct Emit {
     #[arg(long, default_value = Function::Gradient.name(), value_parser = one_of(Function::ALL, Function::name))]
     pub function: Function,
     /// What to print
-    #[arg(long, value_enum, default_value_t = Format::Ir)]
+    #[arg(long, default_value = Format::Ir.name(), value_parser = one_of(Format::ALL, Format::name))]
     pub format: Format,
-    /// Print the IR after this pass instead of the last; `lower` is before the first, and `all` prints every stage
+    /// Print the IR after this pass, with long tables abridged; `lower` is before the first, and `all` is every stage
     #[arg(long, value_name = "PASS", conflicts_with = "format")]
     pub after: Option<String>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Format {
-    /// stanlift's IR, as text
-    Ir,
+fn pass_names() -> PossibleValuesParser {
+    static PASSES: LazyLock<Vec<Arc<dyn Pass>>> = LazyLock::new(|| passes::all().collect());
+    PossibleValuesParser::new(PASSES.iter().map(|pass| pass.name()))
 }
 
 /// Parses the name of one of `values`.

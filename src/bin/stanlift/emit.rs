@@ -2,34 +2,30 @@
 
 use std::io::Write;
 
-use stanlift::Model;
+use stanlift::{Function, Model};
 
 use crate::Error;
-use crate::arguments::{Emit, Format};
+use crate::arguments::Emit;
 
 pub fn run(arguments: &Emit, out: &mut dyn Write) -> Result<(), Error> {
     let model = arguments.input.model(arguments.terms.terms())?;
-    let bytes = match arguments.format {
-        Format::Ir => ir(&model, arguments)?.into_bytes(),
-    };
-    Ok(out.write_all(&bytes)?)
+    match &arguments.after {
+        Some(stage) => write_stage(&model, arguments.function, stage, out),
+        None => Ok(out.write_all(&model.emit(arguments.function, arguments.format)?)?),
+    }
 }
 
-/// The IR after the pass that was asked for; after its last run, if it runs more than once.
-fn ir(model: &Model, Emit { function, after, .. }: &Emit) -> Result<String, Error> {
-    let (mut text, mut known) = (String::new(), Vec::new());
-    model.stages(*function, |stage, module| {
-        match after.as_deref() {
-            Some("all") => text += &format!("// after {stage}\n{module}\n"),
-            Some(wanted) if wanted != stage => {}
-            _ => text = module.to_string(),
+/// Writes the IR after each pass called `wanted`, even if a later pass fails.
+fn write_stage(model: &Model, function: Function, wanted: &str, out: &mut dyn Write) -> Result<(), Error> {
+    let (mut written, mut known) = (Vec::new(), Vec::new());
+    model.stages(function, |stage, module| {
+        if wanted == stage || wanted == "all" {
+            written.push(writeln!(out, "// after {stage}\n{module:#}"));
         }
-        if !known.iter().any(|name| name == stage) {
-            known.push(stage.to_owned());
-        }
-    });
-    match after {
-        Some(name) if text.is_empty() => Err(Error::UnknownStage { name: name.clone(), known }),
-        _ => Ok(text),
+        known.push(stage.to_owned());
+    })?;
+    if written.is_empty() {
+        return Err(Error::UnknownStage { name: wanted.to_owned(), known });
     }
+    Ok(written.into_iter().collect::<Result<_, _>>()?)
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use stanlift::{Data, Model, Options, Program, Terms};
+use stanlift::{Data, Model, Options, Passes, Program, Terms};
 
 use crate::arguments::{Input, Points, Source};
 use crate::{Error, note};
@@ -48,8 +48,8 @@ impl Input {
         let parse =
             |path: &PathBuf| Data::from_json(&read(path)?).map_err(|cause| Error::Data { path: path.clone(), cause });
         let data = self.data.as_ref().map(parse).transpose()?.unwrap_or_default();
-        let options =
-            Options { backend: self.backend, seed: self.seed, terms, printer: Arc::new(printer), ..Options::default() };
+        let passes = self.skip_pass.iter().fold(Passes::default(), |passes, name| passes.without(name));
+        let options = Options { seed: self.seed, terms, passes, printer: Arc::new(printer), ..self.backend.into() };
         Model::bind(&program, &data, options).map_err(|error| match error {
             stanlift::Error::Data { .. } if self.data.is_none() => Error::NoData(error),
             _ => error.into(),

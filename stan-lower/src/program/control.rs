@@ -118,8 +118,11 @@ impl<'a> Frame<'a> {
             _ => self.evaluate(container).map(Tensor::snapshot),
         };
         let whole = match whole {
-            Tree::Leaf(matrix) if matrix.array_dims().is_empty() => matrix.reshaped(Form::Vector, &[matrix.count()]).into(),
-            array => array,
+            // Stan goes along each row, though its manual says down each column.
+            Tree::Leaf(matrix) if matrix.form == Form::Matrix && matrix.array_dims().is_empty() => {
+                matrix.transposed().reshaped(Form::Vector, &[matrix.count()]).into()
+            }
+            other => other,
         };
         let varies = self.varies(container);
         self.counted(body, || whole.leaves()[0].dims[0], true, |trip| {

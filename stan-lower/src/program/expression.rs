@@ -5,7 +5,7 @@ use stanlift_front::typed::{self, Callee, Expr, ExprKind};
 use stanlift_front::types::Type;
 use stanlift_ir::{Bool, Int};
 
-use super::{Frame, invoke, syntax};
+use super::{Frame, invoke};
 use crate::context::Context;
 use crate::library::{self, Call, Operand};
 use crate::value::{Complex, Form, Shape, Slot, Tensor, Tree, Val};
@@ -55,16 +55,6 @@ impl<'a> Frame<'a> {
     pub(super) fn promote(&self, value: &Val<'a>, ty: &Type) -> Val<'a> {
         let b = self.cx.b;
         value.zip(&Shape::of_type(b, ty, &mut || b.int(0)), |part, shape| part.promoted(shape.kind))
-    }
-
-    /// Whether Stan's static rules say that an expression depends on parameters.
-    pub(super) fn varies(&self, expr: &Expr) -> bool {
-        match expr.kind {
-            _ if expr.ty.is_discrete() => false,
-            ExprKind::Variable(variable) => self.binding(variable).varies,
-            ExprKind::Target => self.locals_vary,
-            _ => syntax::operands(expr).into_iter().any(|operand| self.varies(operand)),
-        }
     }
 
     pub(super) fn operand(&self, expr: &'a Expr) -> Operand<'a> {

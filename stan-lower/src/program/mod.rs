@@ -9,6 +9,7 @@ mod output;
 mod statement;
 mod syntax;
 mod tilde;
+mod variation;
 
 use std::cell::RefCell;
 
