@@ -116,6 +116,22 @@ fn the_tape_agrees_with_finite_differences_and_most_densities_are_finite() {
 }
 
 #[test]
+fn the_densities_reach_each_part_of_the_compiler() {
+    let marks =
+        [" while ", " call ", " pullback matmul", " pullback cholesky", " callback(", " reserve ", " load2 ", " map "];
+    let counts = marks.map(|_| Cell::new(0));
+    let total = for_all(|case, _| {
+        let text = Pipeline::gradient().run(case.density(Optimise::Nothing))?.to_string();
+        marks.iter().zip(&counts).for_each(|(mark, count)| count.update(|n| n + usize::from(text.contains(mark))));
+        Ok(())
+    });
+    for (mark, count) in marks.iter().zip(counts.map(Cell::into_inner)) {
+        println!("{count} of {total} gradients have `{}`", mark.trim());
+        assert!(count * 100 >= total, "too few have `{mark}`");
+    }
+}
+
+#[test]
 fn the_builder_and_the_text_form_keep_a_density() {
     for_all(|case, reference| {
         for optimise in [Optimise::Nothing, Optimise::KeepDerivatives, Optimise::KeepValues] {

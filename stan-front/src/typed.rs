@@ -2,6 +2,7 @@
 
 use crate::{
     source::{SourceMap, Span},
+    syntax::ast::Operator,
     types::Type,
     warning::Warning,
 };
@@ -511,6 +512,13 @@ pub enum Callee {
     Library(String),
     /// A user's function.
     User(FunctionId),
+}
+
+impl Callee {
+    /// Whether it is a function that an operator stands for.
+    pub fn is_operator(&self) -> bool {
+        matches!(self, Self::Library(name) if Operator::stands_for(name))
+    }
 }
 
 /// One position between square brackets. Indices count from 1.

@@ -76,7 +76,10 @@ fn derivatives(op: Op) -> String {
     let named = operands.iter().zip(names).map(|(it, &name)| (it.value(), Formula(name.into(), Formula::ATOM)));
     let mut known = named.collect();
     let formulas = formulas(&builder.finish(&partials).body, &mut known);
-    formulas.iter().map(|formula| format!("`{}`", formula.0)).collect::<Vec<_>>().join("; ")
+    let is_differenced = |text: &str| text.matches(&format!("{}(", op.name())).count() >= 4;
+    let cell =
+        |Formula(text, _): &Formula| if is_differenced(text) { "by differences".into() } else { format!("`{text}`") };
+    formulas.iter().map(cell).collect::<Vec<_>>().join("; ")
 }
 
 fn op_type(op: Op) -> String {

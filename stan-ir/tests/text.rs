@@ -98,7 +98,8 @@ fn printing_renumbers_inlines_constants_and_drops_unused_tables() {
             v4 = imul v3, 2
           }
         }
-    "#]].assert_eq(&format!("{module:#}"));
+    "#]]
+    .assert_eq(&format!("{module:#}"));
 }
 
 #[test]
@@ -122,7 +123,8 @@ fn functions_get_distinct_readable_names() {
 
         fn _() {
         }
-    "#]].assert_eq(&text);
+    "#]]
+    .assert_eq(&text);
     assert_eq!(parse(&text).to_string(), text);
 }
 
@@ -166,7 +168,8 @@ fn errors_give_their_place() {
         line 1, column 17: expected a constant of type int, found `1.0`
         line 1, column 9: expected `}`, found the end of the text
         line 1, column 14016: expected at most 2000 nested regions, found `{`
-    "#]].assert_eq(&errors.concat());
+    "#]]
+    .assert_eq(&errors.concat());
 }
 
 #[test]

@@ -123,7 +123,8 @@ fn what_the_rules_allow_is_accepted() {
 #[test]
 fn an_error_names_the_value_as_the_text_form_does() {
     let error = in_function("y = add x, 1.0; store ints[0], y").verify().unwrap_err();
-    expect!["`v7` in function `f` breaks the rule `operand-type`: Any other operand has the type that its instruction takes."].assert_eq(&error.to_string());
+    expect!["`v7` in function `f` breaks the rule `operand-type`: An operand has the type that its instruction takes."]
+        .assert_eq(&error.to_string());
 }
 
 #[test]

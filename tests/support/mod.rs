@@ -110,7 +110,11 @@ impl<'a> With<'a> {
         let expressions: Vec<_> = table.iter().flat_map(|&(left, right)| [left, right]).collect();
         on_each_backend(|backend| {
             let values = self.evaluate(backend, &expressions);
-            table.iter().zip(values.chunks(2)).filter_map(|(row, pair)| self.compare(row.0, &pair[0], &pair[1])).collect()
+            table
+                .iter()
+                .zip(values.chunks(2))
+                .filter_map(|(row, pair)| self.compare(row.0, &pair[0], &pair[1]))
+                .collect()
         });
     }
 
@@ -148,14 +152,16 @@ impl<'a> With<'a> {
 
     #[track_caller]
     fn check_errors(self, table: &[(&str, &str)], is_rejection: bool) {
-        let cases = table.iter().enumerate().map(|(k, (expression, _))| format!("if (row_ == {k}) print({expression});\n"));
+        let cases =
+            table.iter().enumerate().map(|(k, (expression, _))| format!("if (row_ == {k}) print({expression});\n"));
         let (source, point) =
             self.program(&format!("generated quantities {{{{ real row_ = $0;\n{}\n{}}}}}", self.setup, join(cases)));
         on_each_backend(|backend| {
             let (model, mut point) = (model(&source, backend), point.clone());
             let compare = |(k, (expression, words)): (usize, &(&str, &str))| {
                 point[0] = k as f64;
-                let error = model.constrain(&point, 1).map_or_else(|error| Some(run_error(error)), |draw| draw.rejection);
+                let error =
+                    model.constrain(&point, 1).map_or_else(|error| Some(run_error(error)), |draw| draw.rejection);
                 let fits = |error: &RunError| error.is_rejection == is_rejection && mentions(&error.message, words);
                 (!error.as_ref().is_some_and(fits)).then(|| format!("{expression} gives {error:?}, not `{words}`"))
             };

@@ -3,7 +3,6 @@
 use super::Checker;
 use crate::{
     error::Error,
-    syntax::ast::Operator,
     typed::{Block, Callee, Expr, ExprKind, FunctionId, Index, Origin},
     types::Type,
 };
@@ -58,10 +57,7 @@ impl Checker<'_> {
                         Origin::Global(Block::Data | Block::TransformedData) | Origin::Argument { data_only: true }
                     )
             }
-            ExprKind::Call(call) => {
-                let is_operator = matches!(&call.callee, Callee::Library(name) if Operator::stands_for(name));
-                (value.ty.is_discrete() && !is_operator) || all(&call.arguments)
-            }
+            ExprKind::Call(call) => (value.ty.is_discrete() && !call.callee.is_operator()) || all(&call.arguments),
             ExprKind::Promote(inner) => self.is_data(inner),
             ExprKind::And(left, right) | ExprKind::Or(left, right) => self.is_data(left) && self.is_data(right),
             ExprKind::Conditional { condition, then, otherwise } => {

@@ -50,7 +50,7 @@ impl<'a> Scope<'a> {
     /// An int from 0 to below `limit` that depends on the parameters.
     pub fn varying_index(&mut self, limit: i64) -> Int<'a> {
         if let Some(counter) = self.choices.find(&self.counters, |_| true).filter(|_| self.choices.one_in(2)) {
-            return counter.get() % limit;
+            return counter.get(self.choices.below(Self::COUNTERS)) % limit;
         }
         ((self.leaf().within(ELEMENT_SIZE).atan() + 1.7182937) * 2.0).to_int().max(0) % limit
     }
@@ -153,7 +153,7 @@ impl<'a> Scope<'a> {
 
     fn unary(&mut self, term: Term<'a>) -> Term<'a> {
         let Term { value: x, size } = term;
-        match self.choices.below(16) {
+        match self.choices.below(18) {
             0 => Term::new(-x, size),
             1 | 2 => Term::new(x.square(), size * size),
             3 => Term::new(x * self.choices.pick(&CONSTANTS), 2.0 * size),
@@ -168,6 +168,12 @@ impl<'a> Scope<'a> {
             12 => Term::new((x - THRESHOLDS[0]).abs(), size),
             13 => Term::new((x + THRESHOLDS[2]).floor(), size + 1.0),
             14 => Term::new((x.tanh() + 2.0).lgamma(), 1.0),
+            15 | 16 => {
+                // The logarithm of a logistic likelihood, in the form that never overflows.
+                let x = x - THRESHOLDS[3];
+                let tail = x.lt(0.0).select::<Real>(x, -x).exp().log1p();
+                Term::new(x.min(0.0) - tail, size + 1.0)
+            }
             _ => Term::new((x.square() + 0.5).pow(self.choices.pick(&[-1.0, 0.5, -2.0, -0.3, 1.0])), size * size + 4.0),
         }
     }

@@ -61,8 +61,10 @@ pub(super) struct Scope<'a> {
     pub arrays: Vec<Array<'a>>,
     pub indices: Vec<Index<'a>>,
     pub terms: Vec<Term<'a>>,
-    /// Mutable ints, none of them negative.
-    pub counters: Vec<Cell<'a, Int<'a>>>,
+    /// Buffers of [`Self::COUNTERS`] ints, none of them negative.
+    pub counters: Vec<Buffer<'a, Int<'a>>>,
+    /// False in a solver's callback, which runs an unspecified number of times.
+    pub may_print: bool,
     /// The most times that this point is reached in one run.
     pub trips: i64,
     /// How many regions and calls enclose this point.
@@ -72,10 +74,11 @@ pub(super) struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// The most times that any point may be reached in one run.
     const MAX_TRIPS: i64 = 600;
+    pub const COUNTERS: i64 = 2;
 
     pub fn new(b: &'a Builder, optimise: Optimise, choices: Choices, target: Cell<'a, Real<'a>>) -> Self {
         let (arrays, indices, terms, counters) = Default::default();
-        Self { b, optimise, choices, target, arrays, indices, terms, counters, trips: 1, depth: 0 }
+        Self { b, optimise, choices, target, arrays, indices, terms, counters, may_print: true, trips: 1, depth: 0 }
     }
 
     pub fn add_array(&mut self, buffer: Buffer<'a, Real<'a>>, least_len: i64, is_writable: bool) {

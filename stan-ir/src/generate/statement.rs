@@ -18,9 +18,9 @@ impl<'a> Scope<'a> {
 
     pub fn statement(&mut self) {
         let compound = match self.depth {
-            ..=1 => 30,
+            ..=1 => 40,
             MAX_DEPTH.. => 0,
-            _ => 15,
+            _ => 16,
         };
         match self.choices.below(20 + compound) {
             0..=3 => self.add_to_target(),
@@ -28,19 +28,22 @@ impl<'a> Scope<'a> {
                 let term = self.term(3);
                 self.terms.push(term);
             }
-            7..=13 => self.update(),
-            14 | 15 => self.declare_array(),
-            16 => self.count(),
+            7..=12 => self.update(),
+            13 | 14 => self.declare_array(),
+            15 | 16 => self.count(),
             17 => self.grow(),
             18 => self.check(),
             19 => self.side_effect(),
-            20..=23 | 35..=39 => self.counted_loop(),
+            20..=23 | 36..=39 => self.counted_loop(),
             24..=26 | 40 => self.branch(),
             27 | 41 => self.while_loop(),
             28 | 42 | 43 => self.recurrence(),
             29 | 30 | 44..=46 => self.row_loop(),
             31 | 47 => self.kernel(),
             32 | 48 => self.call(),
+            33 | 49..=53 => self.elementwise_loop(),
+            54 => self.solve(),
+            55 => self.check(),
             _ => self.declare_array(),
         }
     }
@@ -76,7 +79,7 @@ impl<'a> Scope<'a> {
     }
 
     fn declare_array(&mut self) {
-        let wanted = self.choices.pick(&[1, 1, 2, 3, 4, 5, 6, 9, 17, 40, 131]);
+        let wanted = self.choices.pick(&[1, 1, 2, 3, 4, 6, 9, 17, 20, 35, 131]);
         let least_len = self.affordable(wanted);
         let (len, most) = match self.choices.one_in(4) {
             true => (self.varying_index(3) + least_len, least_len + 2),
@@ -107,12 +110,13 @@ impl<'a> Scope<'a> {
 
     /// Declares or changes a mutable int, or keeps its present value.
     fn count(&mut self) {
+        let at = self.index(Self::COUNTERS);
         match (self.choices.below(4), self.choices.find(&self.counters, |_| true)) {
-            (0 | 1, Some(counter)) => counter.set(counter.get() + self.index(3) + 1),
-            (2, Some(counter)) => self.indices.push(Index { value: counter.get() % 3, limit: 3 }),
+            (0 | 1, Some(counter)) => counter.set(at, counter.get(at) + self.index(3) + 1),
+            (2, Some(counter)) => self.indices.push(Index { value: counter.get(at) % 3, limit: 3 }),
             _ => {
                 let initial = self.index(4);
-                self.counters.push(self.b.cell(initial));
+                self.counters.push(Buffer::filled(self.b.int(Self::COUNTERS), initial));
             }
         }
     }
@@ -140,7 +144,7 @@ impl<'a> Scope<'a> {
 
     /// Prints, or computes a NaN that nothing uses.
     fn side_effect(&mut self) {
-        if self.choices.one_in(2) {
+        if self.choices.one_in(2) || !self.may_print {
             (-1.0 - self.element().square()).sqrt();
         } else {
             let index = self.index(5);
@@ -161,6 +165,36 @@ impl<'a> Scope<'a> {
             _ => self.index(most + 1),
         };
         self.for_loop(count, most, |scope, _| scope.block());
+    }
+
+    /// A loop over an array whose body has branches but no loops, as a vectoriser likes it.
+    fn elementwise_loop(&mut self) {
+        let array = self.writable_array();
+        let most = self.affordable(array.least_len);
+        let count = if self.choices.one_in(4) { most - self.varying_index(3) } else { self.b.int(most) };
+        self.for_loop(count, most, |scope, i| {
+            for _ in 0..=scope.choices.below(3) {
+                scope.element_step(array, i);
+            }
+        });
+    }
+
+    fn element_step(&mut self, array: Array<'a>, i: Int<'a>) {
+        match self.choices.below(8) {
+            0 | 1 => array.buffer.set(i, self.element()),
+            2 => array.buffer.add(i, self.element() * 0.25),
+            3 => self.terms.push(Term::new(array.buffer.get(i), ELEMENT_SIZE)),
+            4 => self.add_to_target(),
+            5 if self.choices.one_in(2) => self.check(),
+            5 => self.update(),
+            _ => {
+                let condition = self.condition();
+                self.if_else(condition, |scope, _| {
+                    scope.element_step(array, i);
+                    Values::new()
+                });
+            }
+        }
     }
 
     /// A likelihood: a long loop that only adds to the target.

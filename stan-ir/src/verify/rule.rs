@@ -40,7 +40,7 @@ rules! {
     Nesting "nesting",
     /// An op's arguments have types that its signature accepts.
     OpSignature "op-signature",
-    /// Any other operand has the type that its instruction takes.
+    /// An operand has the type that its instruction takes.
     OperandType "operand-type",
     /// A result has the type that its instruction gives.
     ResultType "result-type",

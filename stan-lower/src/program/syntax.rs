@@ -28,6 +28,11 @@ pub fn operands(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
+/// An expression as it was written, before any promotion.
+pub fn unpromoted(expr: &Expr) -> &Expr {
+    if let ExprKind::Promote(inner) = &expr.kind { inner } else { expr }
+}
+
 /// The name and arguments of a call to the library.
 pub fn library_call(expr: &Expr) -> Option<(&str, &[Expr])> {
     let ExprKind::Call(call) = &expr.kind else { return None };

@@ -1,11 +1,11 @@
 //! Distribution statements, and their truncation.
 
 use stanlift_front::source::Span;
-use stanlift_front::typed::{Expr, ExprKind, Tilde, Truncation};
+use stanlift_front::typed::{Expr, Tilde, Truncation};
 use stanlift_front::types::Type;
 use stanlift_ir::{Bool, Int, Real};
 
-use super::Frame;
+use super::{Frame, syntax};
 use crate::library::math::log_diff_exp;
 use crate::library::{Call, Operand};
 use crate::value::{Kind, Number, Tensor, Tree};
@@ -26,7 +26,7 @@ impl<'a> Frame<'a> {
         // The density and the cumulative functions each promote the arguments in their own way.
         let unpromoted = |arg: &'a Expr| {
             let Operand { value, varies } =
-                self.operand(if let ExprKind::Promote(inner) = &arg.kind { inner } else { arg });
+                self.operand(syntax::unpromoted(arg));
             Operand { value: value.map(Tensor::reusable), varies }
         };
         let args: Vec<_> = density.arguments.iter().map(unpromoted).collect();

@@ -6,7 +6,7 @@ use stanlift_kernels::random::{EXPONENTIAL, GAMMA, LOG_GAMMA, POISSON};
 use super::broadcast::Role::{FirstShape, LogMean, Mean, Precision, Rate, SecondShape, Shape};
 use super::density::{Density, require_below};
 use super::tail::Tail;
-use super::trials::log_total;
+use super::quadrature::log_total;
 use crate::context::Context;
 use crate::context::Domain::{Finite, NonNegative, NotNan, Positive, PositiveFinite};
 use crate::library::Registry;

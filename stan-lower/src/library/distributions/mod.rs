@@ -6,6 +6,7 @@
 mod broadcast;
 mod definition;
 mod density;
+mod quadrature;
 mod tail;
 
 mod bounded;

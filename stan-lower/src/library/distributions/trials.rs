@@ -7,10 +7,11 @@ use super::broadcast::Role::{
     Chance, Failures, First, FirstShape, Last, LogOdds, SecondShape, Successes, Trials, Variate,
 };
 use super::density::{Density, require_at_most};
+use super::quadrature::log_total;
 use crate::context::Context;
 use crate::context::Domain::{Finite, NonNegative, NotNan, Positive, PositiveFinite, Probability};
 use crate::library::Registry;
-use crate::library::math::{inv_logit, log_inv_logit, log_sum_exp, log1m, log1m_inv_logit, weighted};
+use crate::library::math::{inv_logit, log_inv_logit, log1m, log1m_inv_logit, weighted};
 
 pub(super) fn register(registry: &mut Registry) {
     let definitions = [bernoulli, binomial, beta_binomial, hypergeometric, discrete_range];
@@ -21,14 +22,6 @@ pub(super) fn register(registry: &mut Registry) {
 fn log_choose<'a>(n: Real<'a>, k: Real<'a>) -> Real<'a> {
     let fewer = k.min(n - k);
     (n - fewer + 1.0).log_rising_factorial(fewer) - (fewer + 1.0).lgamma()
-}
-
-/// The log of the total mass of the whole numbers from `first` to `last`.
-pub(super) fn log_total<'a>(first: Real<'a>, last: Real<'a>, log_mass: impl FnOnce(Real<'a>) -> Real<'a>) -> Real<'a> {
-    let b = first.builder();
-    let total = b.cell(b.real(f64::NEG_INFINITY));
-    (last - first + 1.0).to_int().times(|k| total.set(log_sum_exp(total.get(), log_mass(first + k))));
-    total.get()
 }
 
 /// 1 with the given probability, or else 0.

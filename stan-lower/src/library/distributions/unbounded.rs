@@ -8,6 +8,7 @@ use stanlift_kernels::special::LN_SQRT_2PI;
 
 use super::broadcast::Role::{Freedom, Location, Rate, Scale, Skewness, Variate};
 use super::density::Density;
+use super::quadrature::log_mean;
 use crate::context::Context;
 use crate::context::Domain::{Finite, NotNan, Positive, PositiveFinite, Probability};
 use crate::library::Registry;
@@ -80,6 +81,17 @@ fn exp_mod_normal(registry: &mut Registry) {
         .generator(|cx, [mu, sigma, lambda]| mu + sigma * cx.draw(&NORMAL, &[]) + cx.draw(&EXPONENTIAL, &[]) / lambda);
 }
 
+/// Far out, Owen's formula cancels or underflows, so the density is integrated over the stretch in which it dies away.
+fn skew_normal_lower_tail<'a>(z: Real<'a>, alpha: Real<'a>) -> Real<'a> {
+    const NEGLIGIBLE_FALL: f64 = 40.0;
+    let integral = || {
+        let reach = 2.0 * NEGLIGIBLE_FALL / (1.0 + alpha.max(0.0).square());
+        let width = (reach / ((z.square() + reach).sqrt() - z)).detach();
+        log_mean(24, z - width, width, |t| (alpha * t).log_phi() - 0.5 * t.square()) + width.log() + (LN_2 - LN_SQRT_2PI)
+    };
+    (z * alpha.max(0.5)).lt(-3.0).branch(integral, || (phi(z) - 2.0 * z.owens_t(alpha)).max(0.0).log())
+}
+
 fn skew_normal(registry: &mut Registry) {
     registry
         .continuous("skew_normal", [(Location, Finite), (Scale, Positive), (Skewness, Finite)])
@@ -92,8 +104,7 @@ fn skew_normal(registry: &mut Registry) {
             d.constant(-LN_SQRT_2PI);
         })
         .tails(NotNan, |tail, y, [xi, omega, alpha]| {
-            let (z, alpha) = (tail.mirrored(standardised(y, xi, omega)), tail.mirrored(alpha));
-            (phi(z) - 2.0 * z.owens_t(alpha)).max(0.0).log()
+            skew_normal_lower_tail(tail.mirrored(standardised(y, xi, omega)), tail.mirrored(alpha))
         })
         .generator(|cx, [xi, omega, alpha]| {
             let (folded, free) = (cx.draw(&NORMAL, &[]).abs(), cx.draw(&NORMAL, &[]));

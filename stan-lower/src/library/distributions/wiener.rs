@@ -4,13 +4,13 @@
 
 use std::f64::consts::{LN_2, PI};
 
-use stanlift_ir::{Buffer, Real};
+use stanlift_ir::Real;
 use stanlift_kernels::special::LN_SQRT_2PI;
 
 use super::broadcast::Role::{Bias, BiasSpread, Delay, DelaySpread, Drift, DriftSpread, Separation, Variate};
 use super::broadcast::{Argument, Broadcast};
 use super::density::require_below;
-use super::trials::log_total;
+use super::quadrature::{log_mean, log_total};
 use crate::context::Domain::{Finite, NonNegativeFinite, Positive, PositiveFinite, Probability};
 use crate::library::math::{log_diff_exp, log_sum_exp, log1m, log1m_exp};
 use crate::library::{Call, Operand, Registry};
@@ -133,7 +133,7 @@ impl<'a> Passage<'a> {
     }
 
     /// The log probability that this boundary is the one reached, at any time.
-    fn log_total(self) -> Real<'a> {
+    fn log_reached(self) -> Real<'a> {
         let Self { distance, drift, .. } = self;
         drift * distance + log1m(distance) + log_sinhc(drift * (1.0 - distance)) - log_sinhc(drift)
     }
@@ -149,7 +149,7 @@ impl<'a> Passage<'a> {
     }
 
     fn complement(self, tail: Real<'a>) -> Real<'a> {
-        let total = self.log_total();
+        let total = self.log_reached();
         tail.ge(total).branch(|| total.builder().real(f64::NEG_INFINITY), || log_diff_exp(total, tail))
     }
 
@@ -218,31 +218,4 @@ impl<'a> Passage<'a> {
 fn log_sinhc(x: Real<'_>) -> Real<'_> {
     let x = x.abs();
     x.lt(1e-4).branch(|| x.square() / 6.0, || x + log1m_exp(-2.0 * x) - x.log() - LN_2)
-}
-
-/// The log mean of `exp(f)` over an interval, by the Gauss–Legendre rule of `order` points.
-fn log_mean<'a>(order: u8, start: Real<'a>, width: Real<'a>, f: impl FnOnce(Real<'a>) -> Real<'a>) -> Real<'a> {
-    let b = start.builder();
-    let [nodes, log_weights] = [(); 2].map(|()| Buffer::<Real>::new(b.int(order.into())));
-    for k in 0..order {
-        let (node, weight) = gauss_legendre(order, k);
-        nodes.set(i64::from(k), node);
-        log_weights.set(i64::from(k), weight.ln());
-    }
-    log_total(b.real(0.0), b.real(f64::from(order - 1)), |k| {
-        log_weights.get(k.to_int()) + f(start + width * nodes.get(k.to_int()))
-    })
-}
-
-/// Node `k` on the unit interval, with its weight: a root of the Legendre polynomial, by Newton's method.
-fn gauss_legendre(order: u8, k: u8) -> (f64, f64) {
-    let n = f64::from(order);
-    let (mut x, mut slope) = ((PI * (f64::from(k) + 0.75) / (n + 0.5)).cos(), 0.0);
-    for _ in 0..6 {
-        let raise = |(last, before), j| (((2.0 * j - 1.0) * x * last - (j - 1.0) * before) / j, last);
-        let (value, before): (f64, f64) = (1..=order).map(f64::from).fold((1.0, 0.0), raise);
-        slope = n * (x * value - before) / (x * x - 1.0);
-        x -= value / slope;
-    }
-    (0.5 * (1.0 + x), 1.0 / ((1.0 - x * x) * slope * slope))
 }

@@ -1,0 +1,22 @@
+//! What stanlift's compiled backends share.
+//!
+//! A backend implements two traits. At compile time it is a [`Target`], a small abstract machine to which a [`Plan`]
+//! translates each function, having decided where every buffer lives. At run time it is a [`Host`], which owns memory
+//! and enters compiled code on behalf of [`run`], [`collect`] and [`serve`]. The [`abi`] is what the two sides agree on.
+//!
+//! Generated code does not check the indices of loads and stores: it trusts the module's own `check`s.
+
+pub mod abi;
+mod memory;
+mod plan;
+mod runtime;
+mod services;
+mod storage;
+mod target;
+mod translate;
+
+pub use memory::{Heap, Memory};
+pub use plan::Plan;
+pub use runtime::{Host, Runtime, collect, prepare, run};
+pub use services::{map_block, serve};
+pub use target::{Frequency, Place, Target};

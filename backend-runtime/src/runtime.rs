@@ -1,0 +1,279 @@
+//! The state of an instance, and the ways into compiled code.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::{panic, ptr};
+
+use stanlift_ir::{Environment, FuncId, Length, Module, Stop, Type};
+
+use crate::abi::{ALIGNMENT, Address, Status, WORD, context, descriptor, level};
+use crate::{Memory, Plan};
+
+/// An instance of compiled code, with the memory that it sees.
+///
+/// # Safety
+/// Its code must be the translation of its runtime's plan, and its addresses must be those of its runtime's memory,
+/// which never moves.
+pub unsafe trait Host {
+    /// Its runtime.
+    fn runtime(&mut self) -> &mut Runtime;
+    /// A block of initialised words with the [`ALIGNMENT`], unless there is no room.
+    fn allocate(&mut self, words: usize) -> Option<Address>;
+    /// Takes back a block.
+    fn free(&mut self, address: Address);
+    /// Takes back every block.
+    fn free_all(&mut self);
+    /// The address of what `pointer` points to, if the code can reach it.
+    fn address_of<T>(&self, pointer: *const T) -> Option<Address>;
+
+    /// Runs one of the plan's [`entered`](Plan::entered) functions.
+    ///
+    /// # Safety
+    /// `level` must be one of the runtime's, and the context must hold the function's arguments.
+    unsafe fn call(&mut self, function: FuncId, level: Address) -> Status;
+}
+
+/// What an instance keeps for its compiled code.
+pub struct Runtime {
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) memory: Memory,
+    /// Zero until the instance is prepared.
+    pub(crate) context: Address,
+    first_level: Address,
+    /// The capacity of all descriptors together.
+    words_held: u64,
+    /// The present run's.
+    pub(crate) environment: *mut Environment,
+    /// What `write` has added since the last `print`.
+    pub(crate) pending: String,
+    /// A service's panic, held until compiled code has returned.
+    pub(crate) panic: Option<Box<dyn Any + Send>>,
+}
+
+// SAFETY: `environment` is followed only during the run that lent it, on that run's thread.
+unsafe impl Send for Runtime {}
+
+impl Runtime {
+    /// A runtime that holds no memory yet.
+    pub fn new(plan: Arc<Plan>, memory: Memory) -> Self {
+        Self {
+            plan,
+            memory,
+            context: 0,
+            first_level: 0,
+            words_held: 0,
+            environment: ptr::null_mut(),
+            pending: String::new(),
+            panic: None,
+        }
+    }
+
+    /// The address of the context.
+    #[inline]
+    pub fn context(&self) -> Address {
+        self.context
+    }
+
+    /// The address of an operand in the context.
+    #[inline]
+    pub(crate) fn operand(&self, position: usize) -> Address {
+        self.context + self.plan.operand_offset(position) as usize
+    }
+}
+
+/// Makes the context and the first level, and puts the tables within the code's reach.
+#[cold]
+pub fn prepare(host: &mut impl Host) -> Result<(), Stop> {
+    let (plan, memory) = (Arc::clone(&host.runtime().plan), host.runtime().memory);
+    let context = new_record(host, plan.context_words())?;
+    for (id, table) in &plan.tables {
+        let words = table.words();
+        let address = match host.address_of(words.as_ptr()) {
+            Some(address) => address,
+            None => {
+                let address = host.allocate(words.len()).ok_or(Stop::OutOfMemory)?;
+                // SAFETY: the block is new, and as long as the table.
+                let copy = unsafe { memory.slice_mut(address, words.len()) };
+                copy.iter_mut().zip(words).for_each(|(copy, &word)| *copy = f64::from_bits(word));
+                address
+            }
+        };
+        // SAFETY: the context has a field for each table.
+        unsafe { memory.write(context, plan.table_offset(id), address as u64) };
+    }
+    host.runtime().first_level = new_record(host, plan.level_words())?;
+    host.runtime().context = context;
+    Ok(())
+}
+
+fn new_record(host: &mut impl Host, words: usize) -> Result<Address, Stop> {
+    let record = host.allocate(words).ok_or(Stop::OutOfMemory)?;
+    // SAFETY: the block is new, and this long.
+    unsafe { host.runtime().memory.slice_mut(record, words) }.fill(0.0);
+    Ok(record)
+}
+
+/// [`Instance::run`](stanlift_ir::Instance::run), for any host.
+#[inline]
+pub fn run(host: &mut impl Host, input: &[f64], output: &mut [f64], environment: &mut Environment) -> Result<f64, Stop> {
+    let entry = host.runtime().plan.entry;
+    assert!(fits(entry.output, output.len()), "the output does not fit the entry point");
+    let level = begin(host, input, environment)?;
+    // SAFETY: the slices fit the entry point's type.
+    unsafe { invoke(host, Module::ENTRY, level, [input], [output], None) }.map_err(|stop| abandon(host, stop))?;
+    let runtime = host.runtime();
+    // SAFETY: a function leaves its results in the operands.
+    Ok(if entry.has_result { f64::from_bits(unsafe { runtime.memory.read(runtime.operand(0), 0) }) } else { 0.0 })
+}
+
+/// [`Instance::collect`](stanlift_ir::Instance::collect), for any host.
+pub fn collect(host: &mut impl Host, input: &[f64], environment: &mut Environment) -> Result<Vec<f64>, Stop> {
+    let is_growable = matches!(host.runtime().plan.entry.output, Type::Buffer(_, Length::Growable));
+    assert!(is_growable, "the entry point's output is not growable");
+    let level = begin(host, input, environment)?;
+    let (memory, output) = (host.runtime().memory, level + level::SUPPLIED as usize);
+    // SAFETY: `output` is a descriptor, which is what the entry point takes, and stays true to its block.
+    unsafe {
+        memory.write(output, descriptor::LEN, 0);
+        invoke(host, Module::ENTRY, level, [input], [], Some(output)).map_err(|stop| abandon(host, stop))?;
+        let [address, len] = [descriptor::ADDRESS, descriptor::LEN].map(|field| memory.read(output, field) as usize);
+        Ok(memory.slice(address, len).to_vec())
+    }
+}
+
+#[inline]
+fn fits(buffer: Type, len: usize) -> bool {
+    matches!(buffer, Type::Buffer(_, Length::Dynamic)) || buffer.fixed_len().is_some_and(|fixed| fixed as usize == len)
+}
+
+/// Readies the instance for a run, and gives the level of its entry point.
+#[inline]
+fn begin(host: &mut impl Host, input: &[f64], environment: &mut Environment) -> Result<Address, Stop> {
+    assert!(fits(host.runtime().plan.entry.input, input.len()), "the input does not fit the entry point");
+    if host.runtime().context == 0 {
+        prepare(host)?;
+    }
+    let runtime = host.runtime();
+    runtime.pending.clear();
+    // SAFETY: these are fields of the context.
+    unsafe {
+        runtime.memory.write(runtime.context, context::CANCELLED, environment.cancelled.as_ptr().expose_provenance() as u64);
+        runtime.memory.write(runtime.context, context::COUNTDOWN, 0);
+    }
+    runtime.environment = environment;
+    Ok(runtime.first_level)
+}
+
+/// Ends a run that stopped. One that ran out of memory or depth gives back what it took, to leave room for the next.
+#[cold]
+fn abandon(host: &mut impl Host, stop: Stop) -> Stop {
+    if let Some(payload) = host.runtime().panic.take() {
+        panic::resume_unwind(payload);
+    }
+    if matches!(stop, Stop::OutOfMemory | Stop::TooDeep) {
+        host.free_all();
+        let runtime = host.runtime();
+        *runtime = Runtime::new(Arc::clone(&runtime.plan), runtime.memory);
+    }
+    stop
+}
+
+/// Calls a function with buffers, through copies of those that are out of its reach.
+///
+/// # Safety
+/// `level` must be free, and the function must take exactly the `inputs`, the `outputs` and the `growable` descriptor.
+#[inline]
+pub(crate) unsafe fn invoke<const INPUTS: usize, const OUTPUTS: usize>(
+    host: &mut impl Host,
+    function: FuncId,
+    level: Address,
+    inputs: [&[f64]; INPUTS],
+    mut outputs: [&mut [f64]; OUTPUTS],
+    growable: Option<Address>,
+) -> Result<(), Stop> {
+    let (memory, mut operand) = (host.runtime().memory, host.runtime().operand(0));
+    let input_homes = inputs.map(|input| host.address_of(input.as_ptr()));
+    let output_homes = outputs.each_mut().map(|output| host.address_of(output.as_mut_ptr()));
+    let buffers = || inputs.into_iter().zip(input_homes).chain(outputs.iter().map(|output| &**output).zip(output_homes));
+    let staged_words: usize = buffers().filter(|(_, home)| home.is_none()).map(|(buffer, _)| buffer.len()).sum();
+
+    // SAFETY: the level's staging block has room for each copy in turn, and the context has room for the operands.
+    unsafe {
+        let mut staging = match staged_words {
+            0 => 0,
+            _ => ensure_capacity(host, level + level::STAGING as usize, staged_words as u64)?,
+        };
+        buffers().for_each(|(buffer, home)| {
+            memory.write(operand, 0, home.unwrap_or(staging) as u64);
+            memory.write(operand, WORD, buffer.len() as u64);
+            operand += context::OPERAND as usize;
+            if home.is_none() {
+                memory.slice_mut(staging, buffer.len()).copy_from_slice(buffer);
+                staging += size_of_val(buffer);
+            }
+        });
+        if let Some(record) = growable {
+            memory.write(operand, 0, record as u64);
+        }
+
+        let status = host.call(function, level);
+
+        for (output, _) in outputs.into_iter().zip(output_homes).rev().filter(|(_, home)| home.is_none()) {
+            staging -= size_of_val(output);
+            output.copy_from_slice(memory.slice(staging, output.len()));
+        }
+        status.into_result()
+    }
+}
+
+/// Makes a descriptor's block hold `wanted` words, and gives its address.
+///
+/// # Safety
+/// `record` must be one of the runtime's descriptors.
+pub(crate) unsafe fn ensure_capacity(host: &mut impl Host, record: Address, wanted: u64) -> Result<Address, Stop> {
+    let Runtime { memory, words_held, .. } = *host.runtime();
+    let fields = [descriptor::ADDRESS, descriptor::LEN, descriptor::CAPACITY];
+    // SAFETY: these are the descriptor's fields.
+    let [old_address, len, old_capacity] = fields.map(|field| unsafe { memory.read(record, field) });
+    if wanted <= old_capacity {
+        return Ok(old_address as Address);
+    }
+
+    // Doubling makes growth rare, but must not take all that is left.
+    let spare = (Environment::MAX_ELEMENTS - words_held + old_capacity).checked_sub(wanted).ok_or(Stop::OutOfMemory)?;
+    let capacity = (2 * old_capacity).clamp(wanted, wanted + spare / 2).next_multiple_of(ALIGNMENT as u64);
+    let address = host.allocate(capacity as usize).ok_or(Stop::OutOfMemory)?;
+    // SAFETY: the two blocks are distinct, and neither is shorter than `len`.
+    unsafe {
+        memory.slice_mut(address, len as usize).copy_from_slice(memory.slice(old_address as Address, len as usize));
+        memory.write(record, descriptor::ADDRESS, address as u64);
+        memory.write(record, descriptor::CAPACITY, capacity);
+    }
+    if old_capacity > 0 {
+        host.free(old_address as Address);
+    }
+    host.runtime().words_held += capacity - old_capacity;
+    Ok(address)
+}
+
+/// The level below `level`, which is made if need be.
+///
+/// # Safety
+/// `level` must be one of the runtime's.
+pub(crate) unsafe fn next_level(host: &mut impl Host, level: Address) -> Result<Address, Stop> {
+    let memory = host.runtime().memory;
+    // SAFETY: these are fields of levels.
+    unsafe {
+        if memory.read(level, level::NEXT) == 0 {
+            let depth = memory.read(level, level::DEPTH) + 1;
+            if depth > Environment::MAX_CALL_DEPTH.into() {
+                return Err(Stop::TooDeep);
+            }
+            let words = host.runtime().plan.level_words();
+            let next = new_record(host, words)?;
+            memory.write(next, level::DEPTH, depth);
+            memory.write(level, level::NEXT, next as u64);
+        }
+        Ok(memory.read(level, level::NEXT) as Address)
+    }
+}

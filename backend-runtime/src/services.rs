@@ -1,0 +1,226 @@
+//! What compiled code asks the runtime to do.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::Ordering;
+
+use smallvec::SmallVec;
+use stanlift_ir::{CallbackRef, Message, Scalar, ScalarType, Stop};
+use stanlift_kernels::random::Generator;
+use stanlift_kernels::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity};
+
+use crate::abi::{Address, ServiceId, Status, WORD, context, level};
+use crate::runtime::{ensure_capacity, invoke, next_level};
+use crate::{Host, Memory};
+
+/// The meaning of a [`ServiceId`].
+#[derive(Debug)]
+pub(crate) enum Service {
+    Poll,
+    /// Enlarges the descriptor that the context names.
+    Grow,
+    /// Makes the next level.
+    Deepen,
+    /// Takes the ints, inputs and outputs.
+    Kernel(&'static Kernel, Option<CallbackRef>),
+    /// Takes the ints, inputs, outputs, output adjoints and input adjoints.
+    Pullback(&'static Kernel),
+    /// Takes the generator's arguments, and leaves the draw.
+    Draw(&'static Generator),
+    /// Takes a scalar for each hole.
+    Write(Message, Vec<ScalarType>),
+    Print,
+}
+
+/// Applies a block kernel to `len` reals, or to none if that is negative.
+///
+/// # Safety
+/// The two must be distinct buffers in `memory` with at least that many elements.
+#[inline]
+pub unsafe fn map_block(kernel: fn(&[f64], &mut [f64]), memory: Memory, input: Address, output: Address, len: i64) {
+    let len = len.max(0) as usize;
+    // SAFETY: the caller vouches for the buffers.
+    unsafe { kernel(memory.slice(input, len), memory.slice_mut(output, len)) }
+}
+
+/// Does what compiled code asks. It never unwinds: a panic stops the run, and resumes once that has returned.
+///
+/// # Safety
+/// The request must come from the host's own code, during a run, with the level of the function that makes it.
+#[inline]
+pub unsafe fn serve(host: &mut impl Host, level: Address, service: ServiceId) -> Status {
+    // SAFETY: the caller's promise is passed on.
+    match panic::catch_unwind(AssertUnwindSafe(|| unsafe { perform(host, level, service) })) {
+        Ok(result) => result.map_or_else(Status::from, |()| Status::OK),
+        Err(payload) => {
+            host.runtime().panic = Some(payload);
+            Stop::Cancelled.into()
+        }
+    }
+}
+
+/// # Safety
+/// As for [`serve`].
+#[inline]
+unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> Result<(), Stop> {
+    let runtime = host.runtime();
+    let (memory, first) = (runtime.memory, runtime.operand(0));
+    let mut operands = Operands { memory, next: first };
+    // SAFETY: the translator stored the operands that each service takes, and the run has lent its environment.
+    unsafe {
+        match runtime.plan.services[service.0 as usize] {
+            Service::Poll if (*runtime.environment).cancelled.load(Ordering::Relaxed) => return Err(Stop::Cancelled),
+            Service::Poll => {}
+            Service::Grow => {
+                let [record, wanted] = [context::GROWING, context::WANTED].map(|field| memory.read(runtime.context, field));
+                ensure_capacity(host, record as Address, wanted)?;
+            }
+            Service::Deepen => {
+                next_level(host, level)?;
+            }
+            Service::Kernel(kernel, functions) => {
+                let mut callback = functions.map(|functions| Compiled { host, level, functions, stop: None });
+                let result = (kernel.run)(Arguments {
+                    ints: &operands.ints(kernel.ints),
+                    inputs: &operands.inputs(kernel.inputs),
+                    outputs: &mut operands.outputs(kernel.outputs),
+                    callback: callback.as_mut().map(|callback| callback as &mut dyn Callback),
+                });
+                let stop = callback.and_then(|callback| callback.stop);
+                return stop.map_or(result.map_err(|fault| Stop::Failed(fault.severity)), Err);
+            }
+            Service::Pullback(kernel) => {
+                if let Some(pull_back) = kernel.pull_back {
+                    pull_back(PullbackArguments {
+                        ints: &operands.ints(kernel.ints),
+                        inputs: &operands.inputs(kernel.inputs),
+                        outputs: &operands.inputs(kernel.outputs),
+                        output_adjoints: &operands.inputs(kernel.outputs),
+                        input_adjoints: &mut operands.outputs(kernel.inputs),
+                    });
+                }
+            }
+            Service::Draw(generator) => {
+                let args = std::array::from_fn(|_| f64::from_bits(operands.word()));
+                memory.write(first, 0, (generator.draw)(&mut (*runtime.environment).rng, args).to_bits());
+            }
+            Service::Write(ref message, ref holes) => {
+                message.render(holes.iter().map(|&ty| Scalar::from_bits(ty, operands.word())), &mut runtime.pending);
+            }
+            Service::Print => {
+                ((*runtime.environment).printer)(&runtime.pending);
+                runtime.pending.clear();
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A reader of the context's operands, in order. Its methods are safe to call when the next ones are of their kind.
+struct Operands {
+    memory: Memory,
+    next: Address,
+}
+
+type List<T> = SmallVec<[T; 8]>;
+
+impl Operands {
+    #[inline]
+    unsafe fn word(&mut self) -> u64 {
+        let operand = self.next;
+        self.next += context::OPERAND as usize;
+        // SAFETY: there is such an operand.
+        unsafe { self.memory.read(operand, 0) }
+    }
+
+    #[inline]
+    unsafe fn buffer(&mut self) -> (Address, usize) {
+        // SAFETY: a buffer's operand is its address and then its length.
+        unsafe {
+            let len = self.memory.read(self.next, WORD);
+            (self.word() as Address, len as usize)
+        }
+    }
+
+    #[inline]
+    unsafe fn ints(&mut self, count: usize) -> List<i64> {
+        // SAFETY: there are that many.
+        (0..count).map(|_| unsafe { self.word() } as i64).collect()
+    }
+
+    #[inline]
+    unsafe fn inputs<'a>(&mut self, count: usize) -> List<&'a [f64]> {
+        let memory = self.memory;
+        // SAFETY: verified IR writes to no buffer that the same instruction reads.
+        unsafe { (0..count).map(|_| self.buffer()).map(|(address, len)| memory.slice(address, len)).collect() }
+    }
+
+    #[inline]
+    unsafe fn outputs<'a>(&mut self, count: usize) -> List<&'a mut [f64]> {
+        let memory = self.memory;
+        // SAFETY: verified IR names a written buffer only once, and buffers never alias.
+        unsafe { (0..count).map(|_| self.buffer()).map(|(address, len)| memory.slice_mut(address, len)).collect() }
+    }
+}
+
+/// A user's compiled function, as a solver sees it.
+struct Compiled<'h, H> {
+    host: &'h mut H,
+    /// That of the function that called the solver.
+    level: Address,
+    functions: CallbackRef,
+    /// A reason to end the run that a [`Fault`] cannot carry.
+    stop: Option<Stop>,
+}
+
+impl<H: Host> Compiled<'_, H> {
+    fn enter(&mut self, call: impl FnOnce(&mut H, Address) -> Result<(), Stop>) -> Result<(), Fault> {
+        let result = match self.stop {
+            Some(stop) => Err(stop),
+            // SAFETY: the level came from compiled code.
+            None => unsafe { next_level(self.host, self.level) }.and_then(|level| call(self.host, level)),
+        };
+        result.map_err(|stop| {
+            // The pending text was the reason for the failure, and the solver may yet recover.
+            self.host.runtime().pending.clear();
+            let severity = match stop {
+                Stop::Failed(severity) => severity,
+                _ => {
+                    self.stop = Some(stop);
+                    Severity::Fatal
+                }
+            };
+            Fault { severity, message: String::new() }
+        })
+    }
+}
+
+impl<H: Host> Callback for Compiled<'_, H> {
+    fn evaluate(&mut self, x: &[f64], fixed: &[f64], y: &mut [f64]) -> Result<(), Fault> {
+        let function = self.functions.function;
+        // SAFETY: a verified callback takes these buffers.
+        self.enter(|host, level| unsafe { invoke(host, function, level, [x, fixed], [y], None) })
+    }
+
+    fn is_differentiable(&self) -> bool {
+        self.functions.pullback.is_some()
+    }
+
+    fn pull_back(
+        &mut self,
+        x: &[f64],
+        fixed: &[f64],
+        seed: &[f64],
+        y: &mut [f64],
+        x_adjoint: &mut [f64],
+    ) -> Result<(), Fault> {
+        let function = self.functions.pullback.expect("solvers pull back only through differentiable callbacks");
+        x_adjoint.fill(0.0);
+        // SAFETY: the level's supplied block is this call's alone, and a verified pullback takes these buffers.
+        self.enter(|host, level| unsafe {
+            let address = ensure_capacity(host, level + level::SUPPLIED as usize, seed.len() as u64)?;
+            let y_adjoint = host.runtime().memory.slice_mut(address, seed.len());
+            y_adjoint.copy_from_slice(seed);
+            invoke(host, function, level, [x, fixed], [y, x_adjoint, y_adjoint], None)
+        })
+    }
+}

@@ -1,0 +1,14 @@
+//! Stan programs from source to results: through the crate on every backend, and through the command.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod api;
+#[cfg(feature = "cli")]
+mod command;
+mod data;
+mod density;
+mod errors;
+mod language;
+mod layout;
+mod parameter_order;
