@@ -1,0 +1,40 @@
+//! Positive definite matrices, through their Cholesky factors.
+
+use stanlift_ir::Real;
+use stanlift_kernels::linalg::{CHOLESKY, SOLVE_TRIANGULAR};
+
+use super::checks::require_symmetric;
+use crate::context::Context;
+use crate::value::{Kind, Tensor};
+
+/// The lower triangular `L` with `L Lᵀ = matrix`. It requires a square, symmetric and positive definite matrix, which
+/// messages call `name`.
+pub fn cholesky<'a>(cx: Context<'a>, name: &str, matrix: &Tensor<'a>) -> Tensor<'a> {
+    let matrix = require_symmetric(cx, name, matrix);
+    let factor = Tensor::allocate(matrix.shape());
+    cx.kernel(&CHOLESKY, &[matrix.dims[0]], &[matrix.buffer()], &[factor.buffer()]);
+    factor
+}
+
+/// `L⁻¹ b`, for the lower triangle of a square `l`. `b` is a matrix, or a vector of either form. No size is checked.
+pub fn solve_lower<'a>(cx: Context<'a>, l: &Tensor<'a>, b: &Tensor<'a>) -> Tensor<'a> {
+    substitute(cx, l, b, false)
+}
+
+/// `L⁻ᵀ b`, and otherwise like [`solve_lower`].
+pub fn solve_lower_transposed<'a>(cx: Context<'a>, l: &Tensor<'a>, b: &Tensor<'a>) -> Tensor<'a> {
+    substitute(cx, l, b, true)
+}
+
+/// The log determinant of a triangular matrix. For a Cholesky factor, it is half that of the product.
+pub fn log_determinant_triangular<'a>(l: &Tensor<'a>) -> Real<'a> {
+    l.dims[0].sum(|i| l.real(&[i, i]).log())
+}
+
+fn substitute<'a>(cx: Context<'a>, l: &Tensor<'a>, b: &Tensor<'a>, transposed: bool) -> Tensor<'a> {
+    let columns = b.dims.get(1).copied().unwrap_or_else(|| cx.b.int(1));
+    let inputs = [l, b].map(|operand| operand.promoted(Kind::Real).buffer());
+    let x = Tensor::allocate(b.with_kind(Kind::Real));
+    cx.kernel(&SOLVE_TRIANGULAR, &[l.dims[0], columns, cx.b.int(transposed.into())], &inputs, &[x.buffer()]);
+    x
+}
