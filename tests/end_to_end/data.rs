@@ -90,7 +90,7 @@ fn what_is_wrong_is_refused_by_name() {
         `x` is an object in the data, but only a tuple can be one, and its keys must be "1", "2" and so on
         `x` is a tuple of 1 field in the data, but is declared as a tuple of 2 fields
         `x[2].2` is null in the data, but must be a number help: Stan has no missing values or labels: drop them, or code them as numbers
-        x: a value is 47, but must be at most 12
+        x[2] is 47, but must be at most 12
         x: the declaration has size 2, but its lower bound has size 3
         x: a declared size is -1, but a size cannot be negative
         `x` is said to be an array of size 3, but holds 2 numbers"#]].assert_eq(&refusals.join("\n"));

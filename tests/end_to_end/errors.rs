@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use expect_test::{Expect, expect};
+use stanlift::sampler::{Evaluator, Failure, Model as _};
 use stanlift::{Backend, Data, Model, Options, Settings};
 
 use crate::support::{model, ok, recording, run_error};
@@ -27,21 +28,6 @@ fn an_argument_check_acts_even_if_its_result_is_unused() {
          --> model.stan:3:17
           |
         3 |   real unused = normal_lpdf(0 | 0, s);
-          |                 ^"#]
-        normal_lpdf: the scale is -1, but must be positive
-         --> model.stan:3:17
-          |
-        3 |   real unused = normal_lpdf(0 | 0, s);
-          |                 ^"#]
-        normal_lpdf: the scale is -1, but must be positive
-         --> model.stan:3:17
-          |
-        3 |   real unused = normal_lpdf(0 | 0, s);
-          |                 ^"#]
-        normal_lpdf: the scale is -1, but must be positive
-         --> model.stan:3:17
-          |
-        3 |   real unused = normal_lpdf(0 | 0, s);
           |                 ^"#]]);
 }
 
@@ -49,22 +35,7 @@ fn an_argument_check_acts_even_if_its_result_is_unused() {
 fn a_transformed_parameter_is_validated_at_the_end_of_its_block() {
     let source = "parameters { real x; }\ntransformed parameters {\n  vector<lower=0>[2] v = [-5, x]';\n  v[1] = 5;\n}";
     check(source, true, &expect![[r#"
-        v: a value is -1, but must be at least 0
-         --> model.stan:3:3
-          |
-        3 |   vector<lower=0>[2] v = [-5, x]';
-          |   ^"#]
-        v: a value is -1, but must be at least 0
-         --> model.stan:3:3
-          |
-        3 |   vector<lower=0>[2] v = [-5, x]';
-          |   ^"#]
-        v: a value is -1, but must be at least 0
-         --> model.stan:3:3
-          |
-        3 |   vector<lower=0>[2] v = [-5, x]';
-          |   ^"#]
-        v: a value is -1, but must be at least 0
+        v[2] is -1, but must be at least 0
          --> model.stan:3:3
           |
         3 |   vector<lower=0>[2] v = [-5, x]';
@@ -80,21 +51,6 @@ fn a_fault_in_the_data_is_an_error_only_if_reached() {
          --> model.stan:3:30
           |
         3 | model { if (x < 0) target += a[3]; }
-          |                              ^"#]
-        a: index 3 is out of range; it must be between 1 and 2
-         --> model.stan:3:30
-          |
-        3 | model { if (x < 0) target += a[3]; }
-          |                              ^"#]
-        a: index 3 is out of range; it must be between 1 and 2
-         --> model.stan:3:30
-          |
-        3 | model { if (x < 0) target += a[3]; }
-          |                              ^"#]
-        a: index 3 is out of range; it must be between 1 and 2
-         --> model.stan:3:30
-          |
-        3 | model { if (x < 0) target += a[3]; }
           |                              ^"#]]);
 }
 
@@ -105,38 +61,8 @@ fn reject_and_fatal_error_show_their_arguments() {
          --> model.stan:2:20
           |
         2 | model { if (x < 0) reject("bad: ", [x, 2]); }
-          |                    ^"#]
-        bad: [-1,2]
-         --> model.stan:2:20
-          |
-        2 | model { if (x < 0) reject("bad: ", [x, 2]); }
-          |                    ^"#]
-        bad: [-1,2]
-         --> model.stan:2:20
-          |
-        2 | model { if (x < 0) reject("bad: ", [x, 2]); }
-          |                    ^"#]
-        bad: [-1,2]
-         --> model.stan:2:20
-          |
-        2 | model { if (x < 0) reject("bad: ", [x, 2]); }
           |                    ^"#]]);
     check("parameters { real x; }\nmodel { if (x < 0) fatal_error(\"worse: \", x); }", false, &expect![[r#"
-        worse: -1
-         --> model.stan:2:20
-          |
-        2 | model { if (x < 0) fatal_error("worse: ", x); }
-          |                    ^"#]
-        worse: -1
-         --> model.stan:2:20
-          |
-        2 | model { if (x < 0) fatal_error("worse: ", x); }
-          |                    ^"#]
-        worse: -1
-         --> model.stan:2:20
-          |
-        2 | model { if (x < 0) fatal_error("worse: ", x); }
-          |                    ^"#]
         worse: -1
          --> model.stan:2:20
           |
@@ -145,9 +71,53 @@ fn reject_and_fatal_error_show_their_arguments() {
 }
 
 #[test]
+fn an_argument_that_is_a_container_names_its_element() {
+    let source = "parameters { real x; }\nmodel { [1, 2, x] ~ exponential(1); }";
+    check(source, true, &expect![[r#"
+        exponential_lpdf: element 3 of the variate is -1, but must be at least 0
+         --> model.stan:2:9
+          |
+        2 | model { [1, 2, x] ~ exponential(1); }
+          |         ^"#]]);
+}
+
+#[test]
+fn a_function_that_falls_off_its_end_is_an_error() {
+    let source = "functions {\n  real f(real x) { for (i in 1:(x > 0)) return x; }\n}
+        parameters { real x; } model { target += f(x); }";
+    check(source, false, &expect![[r#"
+        f: the function ended without a `return`
+         --> model.stan:2:8
+          |
+        2 |   real f(real x) { for (i in 1:(x > 0)) return x; }
+          |        ^"#]]);
+}
+
+#[test]
+fn the_first_failure_decides_whether_sampling_goes_on() {
+    // Each loop fails one way on its first trip and the other way later, so a pass is tempted to swap the two.
+    let source = |first: &str, later: &str| {
+        format!(
+            "parameters {{ real x; }} transformed parameters {{
+                for (n in 1:300) {{ if (n > 1 && x < 0) {later}(2); if (n + x < 1) {first}(1); }}
+            }}"
+        )
+    };
+    for &backend in Backend::ALL {
+        for (first, later) in [("reject", "fatal_error"), ("fatal_error", "reject")] {
+            let model = model(&source(first, later), backend);
+            let mut evaluator = model.evaluator(0, 0).unwrap();
+            for outcome in [evaluator.log_density(&[-1.0], &mut [0.0]).map(drop), evaluator.constrain(&[-1.0], &mut [0.0])] {
+                assert_eq!(outcome.unwrap_err() == Failure::Rejected, first == "reject");
+            }
+        }
+    }
+}
+
+#[test]
 fn endless_recursion_is_an_error() {
     let source = "functions { real f(real x) { return x > 0 ? x : f(x) + 1; } } parameters { real x; } model { target += f(x); }";
-    check(source, false, &expect!["function calls nest too deeply (the limit is 10000); is a recursion endless?"ction calls nest too deeply (the limit is 10000); is a recursion endless?"ction calls nest too deeply (the limit is 10000); is a recursion endless?"ction calls nest too deeply (the limit is 10000); is a recursion endless?"]);
+    check(source, false, &expect!["function calls nest too deeply (the limit is 10000); is a recursion endless?"]);
 }
 
 #[test]

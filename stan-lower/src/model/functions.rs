@@ -69,7 +69,6 @@ impl Model {
                     let value = Tensor::view(part.extent.stage(b), move |index| {
                         Number::from_parts(b, kind, |k| draw.get(columns.position(b, index) + k as i64).value())
                     });
-                    transforms::validate(cx, transform, &value);
                     let write = |index: &[_], k, free| point.set(part.coordinates.position(b, index) + k, free);
                     transforms::unconstrain(cx, transform, &value, &write);
                     value

@@ -40,9 +40,16 @@ pub fn log_sum_exp<'a>(x: &Tensor<'a>) -> Real<'a> {
 
 /// The exponentials of the numbers of `x`, scaled to sum to 1.
 pub fn softmax<'a>(x: &Tensor<'a>) -> Tensor<'a> {
-    let weights = exponentials(&shifted(x).1).stored();
-    let scale = 1.0 / weights.sum().real();
-    Tensor::view(weights.shape(), move |index| weights.real(index) * scale)
+    softmax_and_log_sum_exp(x).0
+}
+
+/// [`softmax`] and [`log_sum_exp`], which share their work.
+pub fn softmax_and_log_sum_exp<'a>(x: &Tensor<'a>) -> (Tensor<'a>, Real<'a>) {
+    let (shift, shifted) = shifted(x);
+    let weights = exponentials(&shifted).stored();
+    let total = weights.sum().real();
+    let scale = 1.0 / total;
+    (Tensor::view(weights.shape(), move |index| weights.real(index) * scale), shift + total.log())
 }
 
 /// The logarithm of [`softmax`].
