@@ -15,14 +15,30 @@
 
 use std::sync::{Arc, mpsc};
 
-use stanlift_interp::{RunError, TapeGradient};
+use stanlift_interp::{Interpreter, RunError, TapeGradient};
 use stanlift_ir::{EntryError, Environment, Executable, Stop, Verified};
 use stanlift_kernels::random::Rng;
+
+use crate::CompileError;
 
 /// How far apart two answers may be, as a fraction of the largest number in the tape's.
 const TOLERANCE: f64 = 1e-10;
 /// They may also differ by as much as the tape's own answer moves when the point moves by this fraction.
 const NUDGE: f64 = 1e-11;
+
+/// An executable, with the name of what made it.
+pub type Named = (&'static str, Arc<dyn Executable>);
+
+/// A module as it stands on each backend that is built in, the interpreter first.
+pub fn executables(module: &Verified) -> Result<Vec<Named>, CompileError> {
+    Ok(vec![
+        ("interp", Arc::new(Interpreter::new(module.clone()).map_err(CompileError::new)?)),
+        #[cfg(feature = "native")]
+        ("native", stanlift_cranelift::compile(module).map_err(CompileError::new)?),
+        #[cfg(feature = "native")]
+        ("native baseline", stanlift_cranelift::compile_baseline(module).map_err(CompileError::new)?),
+    ])
+}
 
 /// How an answer differs from the tape's.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestCaseResult, TestRunner};
 use stanlift::ir::generate::{Case, cases};
 use stanlift::ir::passes::Pipeline;
-use stanlift::ir::{Executable, Module, Optimise, Verified};
-use stanlift::testing::{Disagreement, Reference};
+use stanlift::ir::{Module, Optimise, Verified};
+use stanlift::testing::{Disagreement, Reference, executables};
 use stanlift_interp::{Interpreter, TapeGradient};
 
 /// Tries `property` on random cases, and gives how many there were.
@@ -38,11 +38,6 @@ fn reread(stage: &str, module: &Module) -> Result<Verified, TestCaseError> {
     Ok(copy.verify()?)
 }
 
-/// A module on each backend that is built in.
-fn compiled(module: &Verified) -> Result<Vec<(&'static str, Arc<dyn Executable>)>, TestCaseError> {
-    Ok(vec![("interp", Arc::new(Interpreter::new(module.clone())?))])
-}
-
 /// Runs the passes of `pipeline` whose bits are in `chosen`, and always `differentiate`. It interprets the result of
 /// each, so as to blame the first that goes wrong, and then runs the last on every backend.
 fn check_pipeline(pipeline: &Pipeline, chosen: u32, case: &Case, reference: &Reference) -> TestCaseResult {
@@ -61,7 +56,7 @@ fn check_pipeline(pipeline: &Pipeline, chosen: u32, case: &Case, reference: &Ref
             compare(&module, Arc::new(Interpreter::new(module.clone())?)).map_err(|it| blame(&stage, &module, it))?;
         }
     }
-    compiled(&module)?.into_iter().try_for_each(|(backend, executable)| {
+    executables(&module)?.into_iter().try_for_each(|(backend, executable)| {
         compare(&module, executable).map_err(|error| blame(&format!("{stage} on {backend}"), &module, error))
     })
 }

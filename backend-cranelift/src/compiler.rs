@@ -104,7 +104,8 @@ pub(crate) fn compile(module: &Verified, processor: Processor, listing: Option<&
         declared.push((id, symbol));
     }
 
-    let mut definer = Definer { context: Context::new(), scratch: FunctionBuilderContext::new(), listing, largest_frame: 0 };
+    let mut definer =
+        Definer { context: Context::new(), scratch: FunctionBuilderContext::new(), listing, largest_frame: 0 };
     for &(id, symbol) in &declared {
         let mut translation = Translation::new(definer.start(signature.clone()), &mut symbols);
         plan.translate(module, id, &mut translation);

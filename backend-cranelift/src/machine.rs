@@ -43,7 +43,8 @@ impl Machine {
     /// The lowest stack pointer that leaves room, on this thread, for a kernel or for one more function.
     fn stack_limit(&self) -> usize {
         let marker = 0_u8;
-        let end = stacker::remaining_stack().map_or(0, |remaining| (&raw const marker).addr().saturating_sub(remaining));
+        let end =
+            stacker::remaining_stack().map_or(0, |remaining| (&raw const marker).addr().saturating_sub(remaining));
         end + KERNEL_STACK + self.native.largest_frame
     }
 }

@@ -5,7 +5,7 @@
 //! reached and then kept, with the memory of whichever function runs at that depth. So nothing is freed on return, a
 //! failure needs no clean-up, and a run allocates only if it needs more than every run before it.
 
-use stanlift_ir::{Severity, Stop};
+use stanlift_ir::{Scalar, Severity, Stop};
 
 /// A position in the memory that generated code sees.
 pub type Address = usize;
@@ -15,6 +15,11 @@ pub const WORD: i32 = 8;
 
 /// Buffers in memory start at, and are padded to, a multiple of this many words.
 pub const ALIGNMENT: usize = 4;
+
+/// The bits of a scalar as a lane of a pair, where a bool is all zeros or all ones.
+pub fn lane_bits(lane: Scalar) -> u64 {
+    if lane == Scalar::Bool(true) { u64::MAX } else { lane.to_bits() }
+}
 
 /// The fields of the context.
 pub mod context {

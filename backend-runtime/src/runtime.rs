@@ -68,6 +68,12 @@ impl Runtime {
         }
     }
 
+    /// The memory that its code sees.
+    #[inline]
+    pub fn memory(&self) -> Memory {
+        self.memory
+    }
+
     /// The address of the context.
     #[inline]
     pub fn context(&self) -> Address {
@@ -115,7 +121,12 @@ fn new_record(host: &mut impl Host, words: usize) -> Result<Address, Stop> {
 
 /// [`Instance::run`](stanlift_ir::Instance::run), for any host.
 #[inline]
-pub fn run(host: &mut impl Host, input: &[f64], output: &mut [f64], environment: &mut Environment) -> Result<f64, Stop> {
+pub fn run(
+    host: &mut impl Host,
+    input: &[f64],
+    output: &mut [f64],
+    environment: &mut Environment,
+) -> Result<f64, Stop> {
     let entry = host.runtime().plan.entry;
     assert!(fits(entry.output, output.len()), "the output does not fit the entry point");
     let level = begin(host, input, environment)?;
@@ -157,7 +168,11 @@ fn begin(host: &mut impl Host, input: &[f64], environment: &mut Environment) -> 
     runtime.pending.clear();
     // SAFETY: these are fields of the context.
     unsafe {
-        runtime.memory.write(runtime.context, context::CANCELLED, environment.cancelled.as_ptr().expose_provenance() as u64);
+        runtime.memory.write(
+            runtime.context,
+            context::CANCELLED,
+            environment.cancelled.as_ptr().expose_provenance() as u64,
+        );
         runtime.memory.write(runtime.context, context::COUNTDOWN, 0);
     }
     runtime.environment = environment;
@@ -194,7 +209,8 @@ pub(crate) unsafe fn invoke<const INPUTS: usize, const OUTPUTS: usize>(
     let (memory, mut operand) = (host.runtime().memory, host.runtime().operand(0));
     let input_homes = inputs.map(|input| host.address_of(input.as_ptr()));
     let output_homes = outputs.each_mut().map(|output| host.address_of(output.as_mut_ptr()));
-    let buffers = || inputs.into_iter().zip(input_homes).chain(outputs.iter().map(|output| &**output).zip(output_homes));
+    let buffers =
+        || inputs.into_iter().zip(input_homes).chain(outputs.iter().map(|output| &**output).zip(output_homes));
     let staged_words: usize = buffers().filter(|(_, home)| home.is_none()).map(|(buffer, _)| buffer.len()).sum();
 
     // SAFETY: the level's staging block has room for each copy in turn, and the context has room for the operands.

@@ -71,7 +71,8 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
             Service::Poll if (*runtime.environment).cancelled.load(Ordering::Relaxed) => return Err(Stop::Cancelled),
             Service::Poll => {}
             Service::Grow => {
-                let [record, wanted] = [context::GROWING, context::WANTED].map(|field| memory.read(runtime.context, field));
+                let [record, wanted] =
+                    [context::GROWING, context::WANTED].map(|field| memory.read(runtime.context, field));
                 ensure_capacity(host, record as Address, wanted)?;
             }
             Service::Deepen => {

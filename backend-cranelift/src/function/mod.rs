@@ -265,7 +265,8 @@ impl Target for Translation<'_, '_> {
     }
 
     fn begin_if(&mut self, condition: Operand, frequency: Frequency) {
-        let (condition, then, otherwise) = (self.value(condition), self.builder.create_block(), self.builder.create_block());
+        let (condition, then, otherwise) =
+            (self.value(condition), self.builder.create_block(), self.builder.create_block());
         self.branch(condition, then, otherwise);
         self.branches.push((otherwise, self.is_rare));
         self.is_rare |= frequency == Frequency::Rare;

@@ -4,6 +4,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::{F64, F64X2, I8, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder, InstructionData, Opcode};
 use stanlift_ir::{Scalar, ScalarType, Type};
+use stanlift_runtime::abi::lane_bits;
 
 use super::{Translation, UNCHECKED};
 
@@ -41,10 +42,7 @@ fn materialise(mut cursor: FuncCursor, context: ir::Value, operand: Operand) -> 
         Operand::Scalar(Scalar::Int(n)) => cursor.ins().iconst(I64, n),
         Operand::Scalar(Scalar::Bool(b)) => cursor.ins().iconst(I8, i64::from(b)),
         Operand::Pair(first, second) => {
-            let lanes = [first, second].map(|lane| match lane {
-                Scalar::Bool(true) => u64::MAX.to_le_bytes(),
-                _ => lane.to_bits().to_le_bytes(),
-            });
+            let lanes = [first, second].map(|lane| lane_bits(lane).to_le_bytes());
             let constant = cursor.func.dfg.constants.insert(lanes.as_flattened().into());
             cursor.ins().vconst(machine_type(Type::Pair(first.ty())), constant)
         }

@@ -144,7 +144,9 @@ impl<T: Target> Translator<'_, T> {
                     self.sums[result] = Some(Sum { variable: a.variable.or(b.variable), constant });
                 }
             }
-            (Op::IDiv | Op::IRem, &[_, divisor]) if matches!(self.constants[divisor], None | Some(Scalar::Int(-1 | 0))) => {
+            (Op::IDiv | Op::IRem, &[_, divisor])
+                if matches!(self.constants[divisor], None | Some(Scalar::Int(-1 | 0))) =>
+            {
                 return self.divide(op, values[0], values[1]);
             }
             _ => {}
