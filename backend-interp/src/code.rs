@@ -186,7 +186,7 @@ impl Flattener<'_> {
     fn region(&mut self, region: &Region) {
         for inst in &region.insts {
             match *inst {
-                Inst::For { index, count, ref body } => self.for_loop(index, count, body),
+                Inst::For { index, count, ref body, .. } => self.for_loop(index, count, body),
                 Inst::While { ref body } => self.while_loop(body),
                 Inst::If { ref results, condition, ref then, ref otherwise } => {
                     self.branch(results, condition, then, otherwise);

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use stanlift_kernels::Kernel;
 use stanlift_kernels::random::Generator;
 
-use crate::{FuncId, Math, MessageId, Op, Scalar, Severity, TableId, Value};
+use crate::{FuncId, Math, MessageId, Op, Origin, Scalar, Severity, TableId, Value};
 
 /// A short list of values.
 pub type Values = SmallVec<[Value; 4]>;
@@ -94,8 +94,8 @@ pub enum Inst {
     Store { buffer: Value, index: Value, value: Value },
     /// Adds to a real element, or to a pair of them. Passes may reorder the additions to one element.
     AddTo { buffer: Value, index: Value, value: Value },
-    /// Runs `body` with `index` = 0, 1, … `count` − 1; not at all if `count` ≤ 0.
-    For { index: Value, count: Value, body: Region },
+    /// Runs `body` with `index` = 0, 1, … `count` − 1; not at all if `count` ≤ 0. `origin` serves only remarks.
+    For { index: Value, count: Value, body: Region, origin: Origin },
     /// Runs `body`, and again for as long as it yields true.
     While { body: Region },
     /// Runs one of two regions; `results` are what that one yields.

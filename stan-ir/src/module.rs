@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Inst, Length, Region, Scalar, ScalarType, Type};
+use crate::{Inst, Length, Region, Remark, Scalar, ScalarType, Type};
 
 /// A scalar, pair or buffer of one function, defined once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -39,6 +39,8 @@ pub struct Module {
     pub tables: PrimaryMap<TableId, Table>,
     /// The texts of checks and of `write`.
     pub messages: PrimaryMap<MessageId, Message>,
+    /// What passes have said of their work. It has no part in the meaning or the text of the module.
+    pub remarks: Vec<Remark>,
 }
 
 impl Module {

@@ -88,7 +88,7 @@ impl<T: Target> Translator<'_, T> {
                 let sum = self.target.op(Op::Add, &[self.value(value), old], ty);
                 self.store(buffer, index, ty, sum);
             }
-            Inst::For { index, count, ref body } => self.count_to(count, |this, trip| {
+            Inst::For { index, count, ref body, .. } => self.count_to(count, |this, trip| {
                 this.values[index] = Some(trip);
                 this.region(body);
             }),

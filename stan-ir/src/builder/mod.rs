@@ -7,7 +7,7 @@ mod module;
 mod query;
 mod range;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -18,7 +18,7 @@ pub use query::Definition;
 pub use range::Range;
 
 use crate::{
-    Environment, Function, Inst, Length, Op, Region, Report, Scalar, ScalarType, Severity, TableId, Type, Value, Values,
+    Environment, Finding, Function, Inst, Length, Op, Origin, Region, Remark, Report, Scalar, ScalarType, Severity, TableId, Type, Value, Values,
 };
 
 /// How much a builder improves what it is given.
@@ -73,6 +73,7 @@ struct State {
 pub struct Builder {
     module: ModuleBuilder,
     optimise: Optimise,
+    origin: Cell<Origin>,
     state: RefCell<State>,
 }
 
@@ -85,12 +86,30 @@ impl Builder {
             open: vec![OpenRegion::default()],
             numbering: FxHashMap::default(),
         };
-        Self { module: module.clone(), optimise, state: RefCell::new(state) }
+        Self { module: module.clone(), optimise, origin: Cell::default(), state: RefCell::new(state) }
     }
 
     /// The module that the function belongs to.
     pub fn module(&self) -> &ModuleBuilder {
         &self.module
+    }
+
+    /// The place in the program that is being built.
+    pub fn origin(&self) -> Origin {
+        self.origin.get()
+    }
+
+    /// Attributes to `origin` the loops and remarks that `build` makes.
+    pub fn at<T>(&self, origin: Origin, build: impl FnOnce() -> T) -> T {
+        let outer = self.origin.replace(origin);
+        let built = build();
+        self.origin.set(outer);
+        built
+    }
+
+    /// Records what a pass has made of the place that is being built.
+    pub fn remark(&self, finding: Finding) {
+        self.module.add_remark(Remark { origin: self.origin(), finding });
     }
 
     /// Takes the function, which returns `results`.
@@ -286,7 +305,7 @@ impl Builder {
         body(index);
         let body = self.close(&[]);
         if self.optimise == Optimise::Nothing || !body.insts.is_empty() {
-            self.push(Inst::For { index, count, body });
+            self.push(Inst::For { index, count, body, origin: self.origin() });
         }
     }
 

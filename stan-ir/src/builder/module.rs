@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use crate::{FuncId, Function, Message, MessageId, Module, Table, TableId};
+use crate::{FuncId, Function, Message, MessageId, Module, Remark, Table, TableId};
 
 /// A module under construction. Clones refer to the same module.
 #[derive(Clone, Default)]
@@ -38,6 +38,11 @@ impl ModuleBuilder {
     /// Adds a message.
     pub fn add_message(&self, message: Message) -> MessageId {
         self.0.borrow_mut().messages.push(message)
+    }
+
+    /// Adds a remark.
+    pub fn add_remark(&self, remark: Remark) {
+        self.0.borrow_mut().remarks.push(remark);
     }
 
     /// Takes the module as it stands.

@@ -14,6 +14,7 @@ mod differentiate;
 mod forward_sums;
 mod rewrite;
 mod simplify;
+mod specialise;
 mod vectorise;
 
 use std::sync::Arc;
@@ -78,6 +79,11 @@ const BUILT_IN: &[BuiltIn] = &[
         run: |module| Ok(simplify::run(module, Optimise::KeepDerivatives, Unroll::Never)),
     },
     BuiltIn {
+        name: "specialise",
+        summary: "Runs loops over the data at compile time, and keeps only the work that depends on parameters.",
+        run: |module| Ok(specialise::run(module)),
+    },
+    BuiltIn {
         name: "unroll",
         summary: "Unrolls small loops, and simplifies.",
         run: |module| Ok(simplify::run(module, Optimise::KeepDerivatives, Unroll::Small)),
@@ -131,7 +137,7 @@ impl Pipeline {
     /// From a density, `fn(q: real[n]) mut(target: real[1])`, to the fastest code for its value and gradient:
     /// `fn(q: real[n]) mut(gradient: real[n]) -> real`, which overwrites `gradient`.
     pub fn gradient() -> Self {
-        Self::of(&["forward-sums", "simplify", "unroll", "differentiate", "polish", "vectorise", "contract"])
+        Self::of(&["forward-sums", "simplify", "specialise", "unroll", "differentiate", "polish", "vectorise", "contract"])
     }
 
     /// From any function that will not be differentiated to the fastest code for it.

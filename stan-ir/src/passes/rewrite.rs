@@ -110,9 +110,11 @@ impl<'f> Rewriter<'f> {
                 self.set(result, b.load_as(types[result], self.get(buffer), self.get(index), b.depth()));
             }
             Inst::Check { condition, severity, .. } => b.check(self.get(condition), severity, || None),
-            Inst::For { index, count, ref body } => b.for_loop(self.get(count), |new| {
-                self.set(index, new);
-                rebuild(body);
+            Inst::For { index, count, ref body, origin } => b.at(origin, || {
+                b.for_loop(self.get(count), |new| {
+                    self.set(index, new);
+                    rebuild(body);
+                });
             }),
             Inst::While { ref body } => b.while_loop(|| {
                 rebuild(body);

@@ -172,7 +172,7 @@ impl<'p, 't> Parser<'p, 't> {
     fn close(&mut self, outer: Region, owner: Owner<'t>) -> Parsed {
         let body = std::mem::replace(&mut self.region, outer);
         let inst = match owner {
-            Owner::For { index, count } => Inst::For { index, count, body },
+            Owner::For { index, count } => Inst::For { index, count, body, origin: crate::Origin::default() },
             Owner::While => Inst::While { body },
             Owner::If { targets, condition, then: None } if self.cursor.eat("else") => {
                 return self.open(Owner::If { targets, condition, then: Some(body) });

@@ -192,7 +192,7 @@ impl<'m> Checker<'m> {
                 require(self.writable(buffer)? == ScalarType::Real, Rule::AddToReals, buffer)?;
                 self.access(ScalarType::Real, index, value, Rule::OperandType)
             }
-            Inst::For { index, count, ref body } => {
+            Inst::For { index, count, ref body, .. } => {
                 self.expect(count, Type::INT)?;
                 require(body.yields.is_empty(), Rule::Yields, index)
             }

@@ -2,7 +2,7 @@
 //! Where there is no `break`, `continue` or `return`, that int is a constant and leaves no trace.
 
 use stanlift_front::typed::{Expr, ExprKind, Statement, StatementKind, VariableId};
-use stanlift_ir::{Bool, Int, Staged};
+use stanlift_ir::{Bool, Int, Origin, Staged};
 
 use super::index::{Pick, Selection};
 use super::{Frame, syntax};
@@ -38,7 +38,7 @@ impl<'a> Frame<'a> {
 
     fn statement(&self, statement: &'a Statement) -> Int<'a> {
         let b = self.cx.b;
-        match &statement.kind {
+        b.at(Origin(statement.span.start), || match &statement.kind {
             StatementKind::Block(body) | StatementKind::Profile(_, body) => self.block(body),
             StatementKind::If { branches, otherwise } => {
                 self.branches(branches, otherwise.as_deref().map_or(&[], std::slice::from_ref))
@@ -58,7 +58,7 @@ impl<'a> Frame<'a> {
                 self.straight(statement);
                 b.int(FELL_THROUGH)
             }
-        }
+        })
     }
 
     fn branches(&self, branches: &'a [(Expr, Statement)], otherwise: &'a [Statement]) -> Int<'a> {

@@ -119,7 +119,7 @@ impl<'a> Sweeps<'a> {
                 self.shadow(buffer).set(int(index), 0.0);
             }
             Inst::AddTo { buffer, index, value } => self.accumulate(value, self.shadow(buffer).get(int(index))),
-            Inst::For { index, count, ref body } => {
+            Inst::For { index, count, ref body, origin } => b.at(origin, || {
                 // Ascending order, where order does not matter, keeps the accesses contiguous for `vectorise`.
                 let any_order = !self.uses_stack(inst, slot)
                     && has_independent_trips(&self.plan.definitions, (index, count, body), |v| self.plan.active.has(v));
@@ -127,7 +127,7 @@ impl<'a> Sweeps<'a> {
                     r.set(index, if any_order { trip } else { int(count) - 1 - trip }.value());
                     self.reverse_split(body, &[], &[], self.inner_slot(inst, slot, || r.get(index)));
                 });
-            }
+            }),
             Inst::While { ref body } => {
                 let stack = self.stack;
                 let has_trips_left = || Bool::wrap(b, stack.pop(&[Type::BOOL])[0]);

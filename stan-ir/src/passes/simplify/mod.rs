@@ -62,7 +62,7 @@ impl Simplifier<'_> {
             Inst::AddTo { buffer, index, value } if is_scalar(value) => self.add_to(buffer, r.get(index), r.get(value)),
             Inst::Reserve { .. } => r.copy(inst),
             Inst::Check { condition, severity, .. } => self.check(r.get(condition), severity),
-            Inst::For { index, count, ref body } => match b.as_int(r.get(count)) {
+            Inst::For { index, count, ref body, .. } => match b.as_int(r.get(count)) {
                 Some(trips) if trips <= 1 || self.unrolls(trips, body) => (0..trips).for_each(|trip| {
                     r.set(index, b.constant(trip));
                     self.region(body);

@@ -1,0 +1,174 @@
+//! Specialises a function on its data, by treating its loops as queries over rows.
+//!
+//! 1. [`execute`] runs each nest of loops once, on [`term`]s: expressions whose leaves are columns of data. Branches on
+//!    data select rows, inner loops multiply them, and all that depends on data alone is evaluated on the spot.
+//! 2. [`memory`] forwards terms from stores to loads, so a loop that fills a vector is fused into those that read it.
+//! 3. What is left are sums and checks over rows. [`query`] breaks them up, collapses squares, merges equal rows,
+//!    computes each value once for each distinct argument, and builds plain loops.
+//!
+//! A nest that cannot be run in that way, or only past a budget, is copied as it is.
+
+mod execute;
+mod memory;
+mod order;
+mod product;
+mod query;
+mod strategy;
+mod term;
+
+use stanlift_kernels::linalg::MATMUL;
+
+use super::{Rewriter, dead_code};
+use crate::analysis::{Touches, footprint};
+use crate::{Access, Finding, Inst, KernelCall, Length, Module, ModuleBuilder, Obstacle, Optimise, Region, ScalarType, Type, Value};
+use execute::{Budget, Executor};
+use memory::{Memory, Tile};
+use query::Planner;
+use term::Rows;
+
+/// However small the data, a nest may have this many rows, and columns may take this many words.
+const FREE_BUDGET: Budget = Budget { rows: 1 << 17, words: 1 << 24 };
+/// A refused loop is peeled into copies of its body, so that the loops inside have their turn, up to these limits.
+const MAX_PEELED_TRIPS: i64 = 8;
+const MAX_PEELED_SIZE: usize = 600;
+
+pub(super) fn run(module: Module) -> Module {
+    let source = &module.entry().clone();
+    if source.types.values().any(|ty| ty.is_pair()) {
+        return module;
+    }
+    let inputs = source.params.iter().filter_map(|&param| source.types[param].fixed_len()).map(|len| len as usize);
+    let given: usize = module.tables.values().map(|table| table.words().len()).chain(inputs).sum();
+    let budget = Budget { rows: FREE_BUDGET.rows.max(2 * given), words: FREE_BUDGET.words + 8 * given };
+    let total = source.outputs.iter().copied().find(|&it| source.types[it] == Type::Buffer(ScalarType::Real, Length::Fixed(1)));
+
+    let module = ModuleBuilder::new(module);
+    let r = &Rewriter::new(&module, source, Optimise::KeepDerivatives);
+    let mut specialiser = Specialiser { r, executor: Executor::new(r, Memory::new(Planner::new(&r.b)), total, budget) };
+    source.params.iter().for_each(|&param| _ = specialiser.track(param, Tile::Resident(r.get(param))));
+    specialiser.region(&source.body);
+    specialiser.meet_demands();
+    module.define_function(Module::ENTRY, dead_code::sweep(r.finish()));
+    module.finish()
+}
+
+/// Goes through the instructions that run once. Those on scalars are copied, but see the terms in buffers.
+struct Specialiser<'a> {
+    r: &'a Rewriter<'a>,
+    executor: Executor<'a>,
+}
+
+impl Specialiser<'_> {
+    fn region(&mut self, region: &Region) {
+        for inst in &region.insts {
+            if self.specialise(inst).is_none() {
+                self.copy(inst);
+            }
+        }
+    }
+
+    fn specialise(&mut self, inst: &Inst) -> Option<()> {
+        let r = self.r;
+        match *inst {
+            Inst::Const { .. } | Inst::Op { .. } | Inst::Check { .. } => r.copy(inst),
+            Inst::AddTo { buffer, .. } if Some(buffer) == self.executor.total => r.copy(inst),
+            Inst::Table { result, table } => {
+                r.copy(inst);
+                self.executor.track_table(result, table);
+            }
+            Inst::Alloc { result, fill, .. } => {
+                let fill = fill.map(|fill| self.executor.memory.planner.outer(r.get(fill)));
+                self.track(result, fill.map_or(Tile::Unspecified, Tile::Term))?;
+            }
+            Inst::Load { buffer, index, .. } | Inst::Store { buffer, index, .. } | Inst::AddTo { buffer, index, .. } => {
+                self.access(inst, buffer, r.b.as_int(r.get(index))?)?;
+            }
+            Inst::For { index, count, ref body, origin } => r.b.at(origin, || {
+                let Err(obstacle) = self.executor.attempt(inst) else { return Some(()) };
+                self.peel(index, count, body, obstacle)
+            })?,
+            Inst::Kernel(ref call) if call.kernel == &MATMUL => self.product(call)?,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn track(&mut self, buffer: Value, tile: Tile) -> Option<()> {
+        let ty = self.r.source.types[buffer];
+        let len = Some(ty.fixed_len()? as usize).filter(|len| (1..=self.executor.budget.words / 2).contains(len))?;
+        self.executor.memory.track(buffer, ty.element(), len, tile);
+        Some(())
+    }
+
+    /// A load, store or addition of one element.
+    fn access(&mut self, inst: &Inst, buffer: Value, index: i64) -> Option<()> {
+        let (r, memory) = (self.r, &mut self.executor.memory);
+        let index = usize::try_from(index).ok().filter(|&index| memory.len(buffer).is_some_and(|len| index < len))?;
+        if let Some(resident) = memory.residence(buffer, !matches!(inst, Inst::Load { .. })) {
+            r.set(buffer, resident);
+            r.copy(inst);
+            return Some(());
+        }
+        let element: Rows = memory.planner.terms.steps(index, 0, 1);
+        let mut load = || {
+            let term = memory.load(buffer, element);
+            memory.planner.scalar(term)
+        };
+        let stored = match *inst {
+            Inst::Store { value, .. } => r.get(value),
+            Inst::AddTo { value, .. } => r.b.op(crate::Op::Add, &[load(), r.get(value)]),
+            _ => {
+                r.set_all(inst.results(), &[load()]);
+                return Some(());
+            }
+        };
+        let term = memory.planner.outer(stored);
+        memory.store(buffer, element, term);
+        Some(())
+    }
+
+    fn product(&mut self, call: &KernelCall) -> Option<()> {
+        let r = self.r;
+        let size = |k: usize| usize::try_from(r.b.as_int(r.get(call.ints[k]))?).ok();
+        product::open(&mut self.executor.memory, [size(0)?, size(1)?, size(2)?], [call.inputs[0], call.inputs[1], call.outputs[0]])
+    }
+
+    fn peel(&mut self, index: Value, count: Value, body: &Region, obstacle: Obstacle) -> Option<()> {
+        let (r, b) = (self.r, &self.r.b);
+        let is_small = |trips: &i64| (0..=MAX_PEELED_TRIPS).contains(trips) && *trips as usize * strategy::size(body) <= MAX_PEELED_SIZE;
+        let Some(trips) = b.as_int(r.get(count)).filter(is_small) else {
+            b.remark(Finding::Unspecialised(obstacle));
+            return None;
+        };
+        for trip in 0..trips {
+            r.set(index, b.constant(trip));
+            self.region(body);
+        }
+        Some(())
+    }
+
+    /// Copies an instruction that may do anything, after the checks that it may rely on.
+    fn copy(&mut self, inst: &Inst) {
+        let r = self.r;
+        let mut touched: Vec<(Value, bool)> = Vec::new();
+        inst.accesses(|buffer, access| touched.push((buffer, access != Access::Read)));
+        touched.extend(footprint(inst.regions()).into_iter().map(|(buffer, it): (Value, Touches)| (buffer, it.changes())));
+        // A buffer that is both read and changed must be placed as one that changes.
+        touched.sort_by_key(|&(buffer, will_change)| (buffer, !will_change));
+        touched.dedup_by_key(|(buffer, _)| *buffer);
+        for (buffer, will_change) in touched {
+            if self.executor.memory.len(buffer).is_some() {
+                r.set(buffer, self.executor.memory.place(buffer, will_change));
+            }
+        }
+        if !matches!(inst, Inst::Alloc { .. }) && !matches!(inst, Inst::Kernel(call) if call.kernel == &MATMUL) {
+            self.meet_demands();
+        }
+        r.copy(inst);
+    }
+
+    fn meet_demands(&mut self) {
+        let (demands, total) = (std::mem::take(&mut self.executor.demands), self.executor.total);
+        self.executor.memory.planner.meet(demands, total.map(|total| self.r.get(total)));
+    }
+}

@@ -1,0 +1,77 @@
+//! Whether a loop's trips become rows, or copies of its body.
+
+use rustc_hash::FxHashSet;
+
+use crate::analysis::footprint;
+use crate::{Inst, Region, Value};
+
+/// The most instructions that one loop may unroll to.
+const UNROLLED_SIZE: usize = 2000;
+/// An inner loop of up to this many trips fills a small vector, whose elements are better kept as separate terms.
+const FEW_TRIPS: usize = 8;
+
+pub(super) enum Strategy {
+    Unroll,
+    Flatten {
+        /// Whether to unroll if the trips turn out to depend on each other.
+        or_unroll: bool,
+    },
+    Refuse,
+}
+
+pub(super) struct Loop<'a> {
+    pub index: Value,
+    pub body: &'a Region,
+    /// The most trips that it makes.
+    pub most: usize,
+    /// Whether the number of trips differs between rows.
+    pub is_ragged: bool,
+    /// Whether only one row runs it.
+    pub is_outermost: bool,
+    pub total: Option<Value>,
+}
+
+pub(super) fn size(region: &Region) -> usize {
+    let mut size = 0;
+    region.walk(&mut |_| size += 1);
+    size
+}
+
+pub(super) fn has_loop(region: &Region) -> bool {
+    region.any(&mut |inst| matches!(inst, Inst::For { .. }))
+}
+
+impl Loop<'_> {
+    pub fn strategy(&self) -> Strategy {
+        let mut touched = footprint([self.body]);
+        touched.retain(|&buffer, _| Some(buffer) != self.total);
+        let fits = self.most.saturating_mul(size(self.body).max(1)) <= UNROLLED_SIZE && (self.most <= FEW_TRIPS || !self.is_ragged);
+        if self.is_outermost {
+            let builds_a_sum = has_loop(self.body) && touched.values().any(|touches| touches.accumulates);
+            return match self.most == 1 || (fits && builds_a_sum && self.most <= 8 * FEW_TRIPS) {
+                true => Strategy::Unroll,
+                false => Strategy::Flatten { or_unroll: fits && has_loop(self.body) },
+            };
+        }
+        // As rows, the terms of a sum would be scattered one by one, which is slower than the loop as it stands.
+        match self.is_reduction(|buffer| touched.contains_key(&buffer)) {
+            true if fits => Strategy::Unroll,
+            true => Strategy::Refuse,
+            false if fits && self.most <= FEW_TRIPS && touched.values().any(|it| it.changes()) => Strategy::Unroll,
+            false => Strategy::Flatten { or_unroll: fits },
+        }
+    }
+
+    /// Whether every trip adds to one element of a buffer that `counts`.
+    fn is_reduction(&self, counts: impl Fn(Value) -> bool) -> bool {
+        let mut outside = FxHashSet::default();
+        self.body.walk(&mut |inst| {
+            if let Inst::AddTo { buffer, index, .. } = *inst {
+                outside.extend(counts(buffer).then_some(index));
+            }
+        });
+        self.body.walk(&mut |inst| inst.results().iter().for_each(|result| _ = outside.remove(result)));
+        outside.remove(&self.index);
+        !outside.is_empty()
+    }
+}
