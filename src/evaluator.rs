@@ -56,9 +56,18 @@ impl<'m> Evaluator<'m> {
         Ok((instance.as_mut(), &mut self.environment))
     }
 
+    /// The error of a run that stopped, unless it only rejected the point.
+    #[cold]
+    fn fatal_error(&self, stop: Stop, function: Function, point: &[f64]) -> Option<RunError> {
+        if stop == REJECTED && self.model.trusts_rejections(function) {
+            return None;
+        }
+        Some(self.explain(stop, function, point)).filter(|error| !error.is_rejection)
+    }
+
     #[cold]
     fn failure(&self, stop: Stop, point: &[f64]) -> Failure {
-        if stop == REJECTED { Failure::Rejected } else { fatal(self.explain(stop, Function::Gradient, point)) }
+        self.fatal_error(stop, Function::Gradient, point).map_or(Failure::Rejected, fatal)
     }
 
     fn explain(&self, stop: Stop, function: Function, point: &[f64]) -> RunError {
@@ -69,10 +78,9 @@ impl<'m> Evaluator<'m> {
     fn draw(&mut self, point: &[f64], draw: &mut [f64]) -> Result<Drawn, Box<Error>> {
         self.rng_before_draw = self.environment.rng.clone();
         let (instance, environment) = self.instance(Function::Constrain)?;
-        match instance.run(point, draw, environment) {
-            Ok(_) => return Ok(Drawn::Everything),
-            Err(REJECTED) => {}
-            Err(stop) => return Err(Box::new(self.explain(stop, Function::Constrain, point).into())),
+        let Err(stop) = instance.run(point, draw, environment) else { return Ok(Drawn::Everything) };
+        if let Some(error) = self.fatal_error(stop, Function::Constrain, point) {
+            return Err(Box::new(error.into()));
         }
         // What a run leaves in its output when it stops is unspecified, so the earlier blocks run again.
         let mut muted = self.model.options.muted(self.rng_before_draw.clone());

@@ -29,6 +29,7 @@ mod evaluator;
 mod function;
 mod model;
 mod program;
+mod referee;
 mod stack;
 #[cfg(feature = "testing")]
 pub mod testing;

@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use stanlift_front::source::SourceMap;
-use stanlift_interp::Interpreter;
 use stanlift_ir::{Environment, Executable, Instance, Module, Stop};
 use stanlift_kernels::random::Rng;
 
 use crate::backend::interpreter;
+use crate::referee::Referee;
 use crate::stack::{Deep, deep};
 use crate::{Backend, Block, Data, DataError, Draws, Error, Evaluator, Excerpt, Function, Program, RunError};
 use crate::{CompileError, Format, Passes, Settings, Terms, Variable, cost, sampler};
@@ -101,8 +101,7 @@ pub struct Model {
 #[derive(Default)]
 struct Code {
     executable: OnceLock<Result<Deep<Arc<dyn Executable>>, CompileError>>,
-    /// Runs the IR as it was lowered, whose checks still have their messages.
-    explainer: OnceLock<Option<Deep<Interpreter>>>,
+    referee: OnceLock<Option<Deep<Referee>>>,
 }
 
 /// The draw at a point.
@@ -245,16 +244,18 @@ impl Model {
 
     /// Says why a run stopped, by repeating it on the interpreter. `rng` is the generator as that run found it.
     pub(crate) fn explain(&self, stop: Stop, function: Function, input: &[f64], rng: Rng) -> RunError {
-        RunError::explain(stop, &self.bound.program().sources, || {
-            let explainer = || deep(|| interpreter(self.lower(function)).ok().map(Deep::new));
-            let explainer = self.code[function as usize].explainer.get_or_init(explainer).as_ref()?;
-            let mut environment = self.options.muted(rng);
-            // A solver may fail only when it has sensitivities to find.
-            match function {
-                Function::Gradient => explainer.gradient(input, &mut input.to_vec(), &mut environment).err(),
-                _ => explainer.collect(input, &mut environment).err(),
-            }
-        })
+        let replay = || self.referee(function)?.replay(input, &mut self.options.muted(rng));
+        RunError::explain(stop, &self.bound.program().sources, replay)
+    }
+
+    /// Whether the interpreter is sure to agree when a run of `function` reports a rejection.
+    pub(crate) fn trusts_rejections(&self, function: Function) -> bool {
+        self.options.backend == Backend::Interp || !self.referee(function).is_some_and(|it| it.has_fatal_checks)
+    }
+
+    fn referee(&self, function: Function) -> Option<&Referee> {
+        let make = || deep(|| Referee::new(function, self.lower(function)).ok().map(Deep::new));
+        self.code[function as usize].referee.get_or_init(make).as_deref()
     }
 }
 
