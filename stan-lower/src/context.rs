@@ -69,21 +69,27 @@ pub enum Domain {
 impl Domain {
     fn test(self, number: Number<'_>) -> (Bool<'_>, &'static str) {
         // Ints are compared as ints, so that what is known of their ranges can settle the check.
-        let (positive, non_negative, at_most_one, not_nan, finite, below_infinity): (Test, Test, Test, Test, Test, Test) =
-            match number {
-                Number::Int(_) => {
-                    let always: Test = |n| n.builder().bool(true);
-                    (|n| n.int().gt(0), |n| n.int().ge(0), |n| n.int().le(1), always, always, always)
-                }
-                _ => (
-                    |x| x.real().gt(0.0),
-                    |x| x.real().ge(0.0),
-                    |x| x.real().le(1.0),
-                    |x| !x.real().is_nan(),
-                    |x| x.real().is_finite(),
-                    |x| x.real().lt(f64::INFINITY),
-                ),
-            };
+        let (positive, non_negative, at_most_one, not_nan, finite, below_infinity): (
+            Test,
+            Test,
+            Test,
+            Test,
+            Test,
+            Test,
+        ) = match number {
+            Number::Int(_) => {
+                let always: Test = |n| n.builder().bool(true);
+                (|n| n.int().gt(0), |n| n.int().ge(0), |n| n.int().le(1), always, always, always)
+            }
+            _ => (
+                |x| x.real().gt(0.0),
+                |x| x.real().ge(0.0),
+                |x| x.real().le(1.0),
+                |x| !x.real().is_nan(),
+                |x| x.real().is_finite(),
+                |x| x.real().lt(f64::INFINITY),
+            ),
+        };
         match self {
             Self::NotNan => (not_nan(number), "a number"),
             Self::Finite => (finite(number), "finite"),
@@ -125,6 +131,13 @@ impl<'a> Context<'a> {
         let number = number.into();
         let (holds, expected) = domain.test(number);
         self.reject_unless(holds, format_args!("{name} is {{}}, but must be {expected}"), &[number]);
+    }
+
+    /// Like [`require`](Self::require), for the number at `position`, counted from 0, of a container.
+    pub fn require_element(self, name: &str, position: Int<'a>, number: Number<'a>, domain: Domain) {
+        let (holds, expected) = domain.test(number);
+        let text = format_args!("element {{}} of {name} is {{}}, but must be {expected}");
+        self.b.check(holds.value(), Severity::Reject, || Some(self.report(text, &[(position + 1).into(), number])));
     }
 
     /// Stops inference unless two sizes, each with its description, are equal.
@@ -174,7 +187,14 @@ impl<'a> Context<'a> {
     }
 
     /// Like [`kernel`](Self::kernel), for one that may call a function of the module.
-    pub fn solver(self, kernel: &'static Kernel, function: Option<FuncId>, ints: &[Int<'a>], inputs: &[Value], outputs: &[Value]) {
+    pub fn solver(
+        self,
+        kernel: &'static Kernel,
+        function: Option<FuncId>,
+        ints: &[Int<'a>],
+        inputs: &[Value],
+        outputs: &[Value],
+    ) {
         self.b.push(Inst::Kernel(Box::new(KernelCall {
             kernel,
             ints: ints.iter().map(|n| n.value()).collect(),
@@ -200,6 +220,9 @@ impl<'a> Context<'a> {
     fn report(self, text: impl Display, args: &[Number<'a>]) -> Report {
         let separator = if self.subject.is_empty() { "" } else { ": " };
         let message = Message::new(&format!("{}{separator}{text}", self.subject), self.origin());
-        Report { message: self.b.module().add_message(message), args: args.iter().flat_map(|arg| arg.parts()).collect() }
+        Report {
+            message: self.b.module().add_message(message),
+            args: args.iter().flat_map(|arg| arg.parts()).collect(),
+        }
     }
 }

@@ -14,7 +14,7 @@ use crate::value::{Shape, Tensor, Val};
 pub struct Operand<'a> {
     pub value: Val<'a>,
     /// Whether Stan's static rules say that it depends on parameters. They decide which terms `~` drops. Only
-    /// densities, the user's functions and functions that take a function are told; for the rest this is true.
+    /// densities, `fmax`, `fmin`, the user's functions and those that take a function are told; elsewhere it is true.
     pub varies: bool,
 }
 

@@ -19,6 +19,11 @@ impl<'a> Frame<'a> {
         self.block(statements);
     }
 
+    /// Lowers the body of a function, and tells whether it met a `return`.
+    pub(super) fn run_until_return(&self, body: &'a [Statement]) -> Bool<'a> {
+        self.block(body).eq(RETURNED)
+    }
+
     fn block(&self, statements: &'a [Statement]) -> Int<'a> {
         for (position, statement) in statements.iter().enumerate() {
             let rest = &statements[position + 1..];
@@ -88,7 +93,13 @@ impl<'a> Frame<'a> {
 
     /// A loop that calls `prepare` with 0, 1, … before each trip, while that is below `count`. Unless `count` is
     /// `invariant`, it is evaluated before every trip.
-    fn counted(&self, body: &'a Statement, count: impl FnOnce() -> Int<'a>, invariant: bool, prepare: impl FnOnce(Int<'a>)) -> Int<'a> {
+    fn counted(
+        &self,
+        body: &'a Statement,
+        count: impl FnOnce() -> Int<'a>,
+        invariant: bool,
+        prepare: impl FnOnce(Int<'a>),
+    ) -> Int<'a> {
         let b = self.cx.b;
         if invariant && !syntax::may_break(body) && !syntax::may_return(body) {
             count().times(|trip| {
@@ -98,17 +109,26 @@ impl<'a> Frame<'a> {
             return b.int(FELL_THROUGH);
         }
         let trips = b.cell(b.int(0));
-        self.repeat(body, || trips.get().lt(count()), || {
-            let trip = trips.get();
-            trips.set(trip + 1);
-            prepare(trip);
-        })
+        self.repeat(
+            body,
+            || trips.get().lt(count()),
+            || {
+                let trip = trips.get();
+                trips.set(trip + 1);
+                prepare(trip);
+            },
+        )
     }
 
     fn for_range(&self, variable: VariableId, lower: &'a Expr, upper: &'a Expr, body: &'a Statement) -> Int<'a> {
         let lower = self.int(lower);
         let invariant = syntax::is_invariant(self.program(), upper, body);
-        self.counted(body, || self.int(upper) - lower + 1, invariant, |trip| self.bind(variable, (trip + lower).into(), false))
+        self.counted(
+            body,
+            || self.int(upper) - lower + 1,
+            invariant,
+            |trip| self.bind(variable, (trip + lower).into(), false),
+        )
     }
 
     fn for_each(&self, variable: VariableId, container: &'a Expr, body: &'a Statement) -> Int<'a> {
@@ -125,9 +145,14 @@ impl<'a> Frame<'a> {
             other => other,
         };
         let varies = self.varies(container);
-        self.counted(body, || whole.leaves()[0].dims[0], true, |trip| {
-            let selection = Selection::default().then(vec![Pick::One(trip)]);
-            self.bind(variable, whole.map(|part| selection.read(part).snapshot()), varies);
-        })
+        self.counted(
+            body,
+            || whole.leaves()[0].dims[0],
+            true,
+            |trip| {
+                let selection = Selection::default().then(vec![Pick::One(trip)]);
+                self.bind(variable, whole.map(|part| selection.read(part).snapshot()), varies);
+            },
+        )
     }
 }

@@ -66,7 +66,7 @@ impl<'a> Frame<'a> {
         let functions: Vec<_> = call.arguments.iter().filter_map(function).collect();
         // Asking `varies` of every operator's operands would take quadratic time in a long sum.
         let ignores_variation =
-            matches!(&call.callee, Callee::Library(name) if functions.is_empty() && !is_density(name));
+            matches!(&call.callee, Callee::Library(name) if functions.is_empty() && !heeds_variation(name));
         let args = call.arguments.iter().filter(|arg| function(arg).is_none()).map(|arg| match ignores_variation {
             true => Operand { value: self.evaluate(arg), varies: true },
             false => self.operand(arg),
@@ -121,6 +121,11 @@ impl<'a> Frame<'a> {
         }
         stacked
     }
+}
+
+/// Whether a library function acts on which of its arguments vary: to drop terms, or to break a tie.
+fn heeds_variation(name: &str) -> bool {
+    is_density(name) || matches!(name, "fmax" | "fmin")
 }
 
 fn is_density(name: &str) -> bool {

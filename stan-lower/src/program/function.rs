@@ -23,7 +23,11 @@ pub struct Outline {
 /// Calls a user's function with arguments of its types.
 pub fn invoke<'a>(cx: Context<'a>, function: FunctionId, args: Vec<Operand<'a>>) -> Val<'a> {
     let too_large = cx.inlined >= MAX_INLINED_DEPTH || cx.b.value_count() > MAX_INLINED_VALUES;
-    if cx.unit.program[function].recursive || too_large { call(cx, function, &args) } else { inline(cx, function, args) }
+    if cx.unit.program[function].recursive || too_large {
+        call(cx, function, &args)
+    } else {
+        inline(cx, function, args)
+    }
 }
 
 fn inline<'a>(cx: Context<'a>, id: FunctionId, args: Vec<Operand<'a>>) -> Val<'a> {
@@ -41,7 +45,11 @@ fn inline<'a>(cx: Context<'a>, id: FunctionId, args: Vec<Operand<'a>>) -> Val<'a
         return frame.evaluate(value);
     }
     frame.result = Some(Slot::new(cx.b, &function.returns));
-    frame.run(&function.body);
+    let returned = frame.run_until_return(&function.body);
+    // The type checker takes the body of a loop to run, so it lets some of these through.
+    if function.returns != stanlift_front::types::Type::Void && !function.body.iter().any(syntax::always_exits) {
+        cx.about(&function.name, function.span).fail_unless(returned, "the function ended without a `return`", &[]);
+    }
     frame.result.as_ref().map_or(Tree::Tuple(Vec::new()), Slot::get)
 }
 

@@ -101,7 +101,9 @@ fn assigns(statement: &Statement, variable: VariableId) -> bool {
         })
     }
     match &statement.kind {
-        StatementKind::Assign { target, .. } | StatementKind::CompoundAssign { target, .. } => target.variable == variable,
+        StatementKind::Assign { target, .. } | StatementKind::CompoundAssign { target, .. } => {
+            target.variable == variable
+        }
         StatementKind::Unpack { targets, .. } => unpacks_to(targets, variable),
         _ => substatements(statement).iter().any(|inner| assigns(inner, variable)),
     }
@@ -125,6 +127,16 @@ pub fn always_jumps(statement: &Statement) -> bool {
     match &statement.kind {
         StatementKind::Break | StatementKind::Continue | StatementKind::Return(_) => true,
         StatementKind::Block(body) => body.last().is_some_and(always_jumps),
+        _ => false,
+    }
+}
+
+/// Whether a statement plainly ends its function, with a value or with an error.
+pub fn always_exits(statement: &Statement) -> bool {
+    match &statement.kind {
+        StatementKind::Return(_) | StatementKind::Reject(_) | StatementKind::FatalError(_) => true,
+        StatementKind::Block(body) | StatementKind::Profile(_, body) => body.iter().any(always_exits),
+        StatementKind::If { otherwise: Some(_), .. } => substatements(statement).into_iter().all(always_exits),
         _ => false,
     }
 }

@@ -78,7 +78,10 @@ impl<'a> Argument<'a> {
 
     fn checked(&self, cx: Context<'a>, index: &[Int<'a>]) -> Real<'a> {
         let number = self.tensor.at(index);
-        cx.require(self.role.name(), number, self.domain);
+        match index.first() {
+            Some(&position) => cx.require_element(self.role.name(), position, number, self.domain),
+            None => cx.require(self.role.name(), number, self.domain),
+        }
         number.real()
     }
 }

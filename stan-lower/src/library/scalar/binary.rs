@@ -23,6 +23,7 @@ const REAL_THEN_INT: &str = "(T, int | int(T)) => T for T in array[0..8] real | 
     (real, int(T)) => T for T in array[0..7] real";
 
 type Function = for<'a> fn(Context<'a>, Real<'a>, Real<'a>) -> Real<'a>;
+type Comparison = for<'a> fn(Real<'a>, Real<'a>) -> Bool<'a>;
 type WithInt = for<'a> fn(Context<'a>, Int<'a>, Real<'a>) -> Real<'a>;
 
 const FUNCTIONS: &[(&str, &str, Function)] = &[
@@ -30,8 +31,6 @@ const FUNCTIONS: &[(&str, &str, Function)] = &[
     ("hypot", ANY, |_, x, y| x.hypot(y)),
     ("fmod", ANY, |_, x, y| x.fmod(y)),
     ("fdim", ANY, |_, x, y| x.le(y).select(0.0, x - y)),
-    ("fmax", ANY, |_, x, y| extreme(x, y, Real::gt, Real::ge)),
-    ("fmin", ANY, |_, x, y| extreme(x, y, Real::lt, Real::le)),
     ("lmultiply", ANY, |_, x, y| x * (x.eq(0.0) & y.eq(0.0)).select::<Real>(1.0, y).log()),
     ("log_diff_exp", ANY, |_, x, y| math::log_diff_exp(x, y)),
     ("log_inv_logit_diff", ANY, |_, x, y| math::log_inv_logit(x) + math::log1m_inv_logit(y) + math::log1m_exp(y - x)),
@@ -71,6 +70,8 @@ pub(super) fn register(registry: &mut Registry) {
     for &(name, f) in WITH_INT {
         define(registry, name, INT_THEN_REAL.into(), Some(Kind::Real), move |cx, n, x| f(cx, n.int(), x.real()).into());
     }
+    define_extreme(registry, "fmax", |x, y| x.gt(y), |x, y| x.ge(y));
+    define_extreme(registry, "fmin", |x, y| x.lt(y), |x, y| x.le(y));
     define(registry, "choose", INTS.into(), None, |cx, n, k| choose(cx, n.int(), k.int()).into());
     for (name, falling) in [("rising_factorial", false), ("falling_factorial", true)] {
         define(registry, name, format!("{INTS}; {REAL_THEN_INT}"), None, move |cx, x, n| {
@@ -104,15 +105,17 @@ fn positive<'a>(cx: Context<'a>, first: Real<'a>, second: Real<'a>) -> Real<'a> 
     first
 }
 
-/// The one that beats the other, or that is not NaN. A tie goes to `y` unless it is a constant.
-fn extreme<'a>(
-    x: Real<'a>,
-    y: Real<'a>,
-    beats: fn(Real<'a>, Real<'a>) -> Bool<'a>,
-    beats_or_ties: fn(Real<'a>, Real<'a>) -> Bool<'a>,
-) -> Real<'a> {
-    let wins = if y.known().is_some() { beats_or_ties(x, y) } else { beats(x, y) };
-    (wins | y.is_nan()).select(x, y)
+/// Defines the choice of the argument that beats the other, or that is not NaN. At a tie, the derivative goes to the
+/// second unless that is data.
+fn define_extreme(registry: &mut Registry, name: &'static str, beats: Comparison, beats_or_ties: Comparison) {
+    registry.define(name, ANY, move |call| {
+        let wins = if call.args[1].varies { beats } else { beats_or_ties };
+        let choose = move |numbers: [_; 2]| {
+            let [x, y] = numbers.map(Number::real);
+            (wins(x, y) | y.is_nan()).select::<Real>(x, y)
+        };
+        broadcast(call.cx, [call.tensor(0), call.tensor(1)], Kind::Real, choose).into()
+    });
 }
 
 fn beta<'a>(_: Context<'a>, a: Real<'a>, b: Real<'a>) -> Real<'a> {
