@@ -1,30 +1,31 @@
 //! Reads the files that the command line names.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
 use stanlift::{Data, Model, Options, Passes, Program, Terms};
 
 use crate::arguments::{Input, Points, Source};
 use crate::{Error, note};
 
-fn read(path: &Path) -> Result<String, Error> {
-    fs::read_to_string(path).map_err(Error::file("read", path))
+/// What `parse` makes of a file's text, which is UTF-8 unless a byte-order mark says otherwise. Stray bytes are
+/// replaced, since Stan allows any in comments and strings.
+fn with_text<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> io::Result<T> {
+    fs::read(path).map(|bytes| parse(&encoding_rs::UTF_8.decode(&bytes).0))
 }
 
-/// Stan allows any bytes in comments and strings.
-fn read_source(path: &Path) -> std::io::Result<String> {
-    fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+fn read<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> Result<T, Error> {
+    with_text(path, parse).map_err(Error::file("read", path))
 }
 
 impl Source {
     /// The checked program. Its warnings go to standard error.
     pub fn check(&self) -> Result<Program, Error> {
-        let source = read_source(&self.model).map_err(Error::file("read", &self.model))?;
+        let source = read(&self.model, str::to_owned)?;
         let include = |name: &str| {
             let found = self.include_path.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
-            read_source(&found.unwrap_or_else(|| self.model.with_file_name("").join(name)))
+            with_text(&found.unwrap_or_else(|| self.model.with_file_name("").join(name)), str::to_owned)
         };
         let program = Program::with_includes(&self.model.to_string_lossy(), &source, include)?;
         program.warnings().for_each(note);
@@ -46,7 +47,7 @@ impl Input {
     pub fn model_printing(&self, terms: Terms, printer: impl Fn(&str) + Send + Sync + 'static) -> Result<Model, Error> {
         let program = self.source.check()?;
         let parse =
-            |path: &PathBuf| Data::from_json(&read(path)?).map_err(|cause| Error::Data { path: path.clone(), cause });
+            |path: &PathBuf| read(path, Data::from_json)?.map_err(|cause| Error::Data { path: path.clone(), cause });
         let data = self.data.as_ref().map(parse).transpose()?.unwrap_or_default();
         let passes = self.skip_pass.iter().fold(Passes::default(), |passes, name| passes.without(name));
         let options = Options { seed: self.seed, terms, passes, printer: Arc::new(printer), ..self.backend.into() };
@@ -61,7 +62,7 @@ impl Points {
     /// The points, each checked to have the model's dimension.
     pub fn read(&self, model: &Model) -> Result<Vec<Vec<f64>>, Error> {
         let unreadable = |cause| Error::Points { path: self.at.clone(), cause };
-        let points: Vec<Vec<f64>> = serde_json::from_str(&read(&self.at)?).map_err(unreadable)?;
+        let points: Vec<Vec<f64>> = read(&self.at, |text| serde_json::from_str(text))?.map_err(unreadable)?;
         match (1..).zip(&points).find(|(_, point)| point.len() != model.dim()) {
             Some((number, point)) => Err(Error::PointLength { number, found: point.len(), dim: model.dim() }),
             None => Ok(points),
