@@ -15,6 +15,9 @@ pub enum Backend {
     /// Machine code for this processor, made by Cranelift.
     #[cfg(feature = "native")]
     Native,
+    /// WebAssembly with f64x2, run by Wasmtime.
+    #[cfg(feature = "wasm")]
+    Wasm,
     /// The interpreter, which runs the IR as it was lowered and differentiates it with a tape.
     Interp,
 }
@@ -31,6 +34,8 @@ impl Backend {
     pub const ALL: &[Self] = &[
         #[cfg(feature = "native")]
         Self::Native,
+        #[cfg(feature = "wasm")]
+        Self::Wasm,
         Self::Interp,
     ];
 
@@ -39,6 +44,8 @@ impl Backend {
         match self {
             #[cfg(feature = "native")]
             Self::Native => "native",
+            #[cfg(feature = "wasm")]
+            Self::Wasm => "wasm",
             Self::Interp => "interp",
         }
     }
@@ -55,6 +62,8 @@ impl Backend {
         Ok(match self {
             #[cfg(feature = "native")]
             Self::Native => stanlift_cranelift::compile(&module).map_err(CompileError::new)?,
+            #[cfg(feature = "wasm")]
+            Self::Wasm => stanlift_wasm::compile(&module).map_err(CompileError::new)?,
             Self::Interp if differentiate => Arc::new(TapeGradient::new(module).map_err(CompileError::new)?),
             Self::Interp => Arc::new(Interpreter::new(module).map_err(CompileError::new)?),
         })
@@ -112,6 +121,9 @@ pub enum Format {
     /// A listing of the machine instructions.
     #[cfg(feature = "native")]
     Assembly,
+    /// A WebAssembly module in the binary format. The documentation of `stanlift-wasm` lists its imports.
+    #[cfg(feature = "wasm")]
+    Wasm,
 }
 
 impl Format {
@@ -122,6 +134,8 @@ impl Format {
         Self::Clif,
         #[cfg(feature = "native")]
         Self::Assembly,
+        #[cfg(feature = "wasm")]
+        Self::Wasm,
     ];
 
     /// Its name on the command line.
@@ -132,6 +146,8 @@ impl Format {
             Self::Clif => "clif",
             #[cfg(feature = "native")]
             Self::Assembly => "assembly",
+            #[cfg(feature = "wasm")]
+            Self::Wasm => "wasm",
         }
     }
 
@@ -143,6 +159,8 @@ impl Format {
             Self::Clif => stanlift_cranelift::emit(&module).map_err(CompileError::new)?.into(),
             #[cfg(feature = "native")]
             Self::Assembly => stanlift_cranelift::emit_assembly(&module).map_err(CompileError::new)?.into(),
+            #[cfg(feature = "wasm")]
+            Self::Wasm => stanlift_wasm::emit(&module).binary,
         })
     }
 }

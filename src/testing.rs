@@ -37,6 +37,8 @@ pub fn executables(module: &Verified) -> Result<Vec<Named>, CompileError> {
         ("native", stanlift_cranelift::compile(module).map_err(CompileError::new)?),
         #[cfg(feature = "native")]
         ("native baseline", stanlift_cranelift::compile_baseline(module).map_err(CompileError::new)?),
+        #[cfg(feature = "wasm")]
+        ("wasm", stanlift_wasm::compile(module).map_err(CompileError::new)?),
     ])
 }
 
