@@ -2,9 +2,9 @@
 //!
 //! They are made of `exp`, `log1p` and `select`, so they vectorise, and two of them at one argument share their work.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
 
-use stanlift_ir::Real;
+use stanlift_ir::{Int, Real};
 
 /// `exp(−|x|)`, written so that what is built on it has the right derivative at 0.
 fn decay(x: Real<'_>) -> Real<'_> {
@@ -67,4 +67,9 @@ pub fn weighted<'a>(weight: Real<'a>, term: impl FnOnce() -> Real<'a>) -> Real<'
 /// The standard normal's cumulative distribution function.
 pub fn phi(x: Real<'_>) -> Real<'_> {
     0.5 * (x * -FRAC_1_SQRT_2).erfc()
+}
+
+/// The logarithm of the multivariate gamma function of order `k`.
+pub fn lmgamma<'a>(k: Int<'a>, x: Real<'a>) -> Real<'a> {
+    0.25 * PI.ln() * (k * (k - 1)).to_real() + k.sum(|j| (x - 0.5 * j.to_real()).lgamma())
 }

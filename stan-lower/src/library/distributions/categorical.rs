@@ -1,5 +1,6 @@
 //! Distributions over categories numbered from 1, each of which takes a whole vector of parameters.
 
+use stanlift_front::typed::Structure;
 use stanlift_ir::{Int, Real};
 use stanlift_kernels::random::{NORMAL, UNIFORM};
 
@@ -11,6 +12,7 @@ use crate::context::{Context, Domain};
 use crate::library::math::{log_diff_exp, log_inv_logit, log1m_exp, log1m_inv_logit, logit};
 use crate::library::operators::product;
 use crate::library::reductions::{log_sum_exp, softmax};
+use crate::library::transforms::Named;
 use crate::library::{Call, Registry};
 use crate::value::{Form, Tensor};
 
@@ -25,7 +27,7 @@ pub(super) fn register(registry: &mut Registry) {
         });
     };
     density("categorical_lpmf", "(ints, vector) => real", |call| {
-        let theta = simplex(call.cx, call.tensor(1));
+        let theta = probabilities(call.cx, call.tensor(1));
         sum_over_categories(call, theta.dims[0], |k| theta.real(&[k]).log())
     });
     density("categorical_logit_lpmf", "(ints, vector) => real", |call| categorical_logit(call, call.tensor(1)));
@@ -46,11 +48,12 @@ pub(super) fn register(registry: &mut Registry) {
         ordinal(call, call.tensor(1), cuts, normal_interval).into()
     });
 
-    registry
-        .define("categorical_rng", "(vector) => int", |call| draw(call.cx, &simplex(call.cx, call.tensor(0))).into());
+    registry.define("categorical_rng", "(vector) => int", |call| {
+        draw_category(call.cx, &probabilities(call.cx, call.tensor(0))).into()
+    });
     registry.define("categorical_logit_rng", "(vector) => int", |call| {
         call.fail_unless(call.tensor(0).count().gt(0), "there must be at least one category", &[]);
-        draw(call.cx, &softmax(&logits(call.cx, call.tensor(0))).reusable()).into()
+        draw_category(call.cx, &softmax(&logits(call.cx, call.tensor(0))).reusable()).into()
     });
     registry.define("ordered_logistic_rng", "(real, vector) => int", |call| {
         draw_ordinal(call, logit(call.draw(&UNIFORM, &[]))).into()
@@ -60,13 +63,11 @@ pub(super) fn register(registry: &mut Registry) {
     });
 }
 
-fn simplex<'a>(cx: Context<'a>, theta: &Tensor<'a>) -> Tensor<'a> {
-    let theta = theta.reusable();
-    cx.fail_unless(theta.count().gt(0), "there must be at least one category", &[]);
-    theta.for_each(|index| cx.require("a probability", theta.at(index), Domain::NonNegative));
-    let total = theta.sum();
-    cx.reject_unless((total.real() - 1.0).abs().le(1e-8), "the probabilities sum to {}, but must sum to 1", &[total]);
-    theta
+/// `theta`, checked to be a simplex.
+pub fn probabilities<'a>(cx: Context<'a>, theta: &Tensor<'a>) -> Tensor<'a> {
+    let theta = Named::argument(cx, "the probabilities", theta);
+    theta.require_structure(Structure::Simplex);
+    theta.value
 }
 
 fn logits<'a>(cx: Context<'a>, beta: &Tensor<'a>) -> Tensor<'a> {
@@ -112,7 +113,8 @@ fn categorical_logit_glm<'a>(call: &Call<'a>) -> Real<'a> {
     })
 }
 
-fn draw<'a>(cx: Context<'a>, theta: &Tensor<'a>) -> Int<'a> {
+/// A category, numbered from 1, drawn with these probabilities.
+pub fn draw_category<'a>(cx: Context<'a>, theta: &Tensor<'a>) -> Int<'a> {
     let (left, chosen) = (cx.b.cell(cx.draw(&UNIFORM, &[])), cx.b.cell(cx.b.int(1)));
     // Where rounding leaves the total short of the draw, the last possible category takes the rest.
     theta.dims[0].times(|k| {

@@ -18,6 +18,8 @@ mod trials;
 mod unbounded;
 mod wiener;
 
+pub(super) use categorical::{draw_category, probabilities};
+
 use super::Registry;
 
 pub(super) fn register(registry: &mut Registry) {

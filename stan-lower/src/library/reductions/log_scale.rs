@@ -64,7 +64,7 @@ fn exponentials<'a>(x: &Tensor<'a>) -> Tensor<'a> {
 }
 
 /// The finite number nearest to the largest of `x`, without a derivative.
-fn peak<'a>(x: &Tensor<'a>) -> Real<'a> {
+pub fn peak<'a>(x: &Tensor<'a>) -> Real<'a> {
     let highest = fold(x, x.builder.real(f64::MIN).into(), |high, _, x| high.real().max(x.real().detach()).into());
     highest.real().min(f64::MAX)
 }

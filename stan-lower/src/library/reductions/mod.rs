@@ -5,7 +5,7 @@ mod log_scale;
 
 use stanlift_ir::{Int, Real};
 
-pub use log_scale::{log_sum_exp, softmax, softmax_and_log_sum_exp};
+pub use log_scale::{log_sum_exp, peak, softmax, softmax_and_log_sum_exp};
 
 use super::containers::sorted;
 use super::operators::{in_range, less};

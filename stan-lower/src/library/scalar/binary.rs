@@ -1,7 +1,5 @@
 //! Functions of two numbers.
 
-use std::f64::consts::PI;
-
 use stanlift_ir::{Bool, Int, Real};
 
 use super::{not_above, not_below, within};
@@ -60,7 +58,7 @@ const WITH_INT: &[(&str, WithInt)] = &[
     ("modified_bessel_first_kind", |cx, n, x| n.to_real().bessel_i(within(cx, SECOND, x, Domain::NotNan))),
     ("modified_bessel_second_kind", |cx, n, x| n.to_real().bessel_k(not_below(cx, SECOND, x, 0.0))),
     ("binary_log_loss", |cx, y, p| -y.ne(0).branch(|| p.log(), || math::log1m(not_above(cx, SECOND, p, 1.0)))),
-    ("lmgamma", |_, k, x| 0.25 * PI.ln() * (k * (k - 1)).to_real() + k.sum(|j| (x - 0.5 * j.to_real()).lgamma())),
+    ("lmgamma", |_, k, x| math::lmgamma(k, x)),
 ];
 
 pub(super) fn register(registry: &mut Registry) {
