@@ -36,7 +36,7 @@ impl Constant {
             let part = |k| b.constant(self.table.get(k as i64).expect("a scalar's table holds its parts"));
             return Number::from_parts(b, self.extent.kind, part).into();
         }
-        Tensor::in_buffer(self.extent.stage(b), b.table(b.module().add_table(self.table.clone())))
+        Tensor::in_table(self.extent.stage(b), self.table.clone())
     }
 }
 
@@ -81,8 +81,7 @@ impl<'a> Questions<'a> {
     pub fn constant(&self, tensor: &Tensor<'a>) -> Pending {
         let (b, extent) = (tensor.builder, self.extent(tensor));
         if tensor.is_scalar()
-            && let Some(words) =
-                tensor.number().parts().iter().map(|&part| Some(b.as_constant(part)?.to_bits())).collect()
+            && let Some(words) = tensor.number().known_words()
         {
             return Pending { extent, table: Some(Table::new(tensor.kind.element(), words)) };
         }

@@ -3,7 +3,7 @@
 use stanlift_front::source::Span;
 use stanlift_front::typed::{self, Callee, Expr, ExprKind};
 use stanlift_front::types::Type;
-use stanlift_ir::{Bool, Int};
+use stanlift_ir::{Bool, Int, Table};
 
 use super::{Frame, invoke};
 use crate::context::Context;
@@ -81,7 +81,9 @@ impl<'a> Frame<'a> {
             Callee::Library(name) => name,
             Callee::User(id) => &self.program()[*id].name,
         };
-        let drop_constants = call.drop_constants && !(normalised && is_density(name));
+        // The function that `reduce_sum` is given may be a density.
+        let is_density = is_density(name) || !call.functions.is_empty();
+        let drop_constants = call.drop_constants && !(normalised && is_density);
         let cx = Context { subject: name, drop_constants, ..call.cx };
         match callee {
             Callee::Library(name) => library::lower(name, &Call { cx, ..call }),
@@ -109,10 +111,13 @@ impl<'a> Frame<'a> {
         let Some(first) = items.first() else {
             return Shape::of_type(b, &literal.ty, &mut || b.int(0)).map(|shape| Tensor::allocate(shape.clone()));
         };
-        let stacked = first.map(|part| {
-            let shape = part.in_array(&[b.int(items.len() as i64)]);
-            Tensor::allocate(Shape { form: form.unwrap_or(part.form), ..shape })
-        });
+        let shape =
+            first.map(|part| Shape { form: form.unwrap_or(part.form), ..part.in_array(&[b.int(items.len() as i64)]) });
+        if let Some(words) = items.iter().map(known_scalar).collect::<Option<Vec<_>>>() {
+            let table = Table::new(shape.leaf().kind.element(), words.concat());
+            return Tensor::in_table(shape.leaf().clone(), table).into();
+        }
+        let stacked = shape.map(|shape| Tensor::allocate(shape.clone()));
         for (position, item) in (0..).zip(&items) {
             first.zip(item, |first, part| cx.require_same_sizes(("the first element", first), ("a later one", part)));
             stacked.zip(item, |whole, part| {
@@ -120,6 +125,13 @@ impl<'a> Frame<'a> {
             });
         }
         stacked
+    }
+}
+
+fn known_scalar(value: &Val) -> Option<Vec<u64>> {
+    match value {
+        Tree::Leaf(tensor) if tensor.is_scalar() => tensor.number().known_words(),
+        _ => None,
     }
 }
 

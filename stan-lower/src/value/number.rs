@@ -64,6 +64,11 @@ impl<'a> Number<'a> {
         }
     }
 
+    /// The words of a table that holds it, if it is known while compiling.
+    pub fn known_words(self) -> Option<Vec<u64>> {
+        self.parts().iter().map(|&part| Some(self.builder().as_constant(part)?.to_bits())).collect()
+    }
+
     pub fn kind(self) -> Kind {
         match self {
             Self::Int(_) => Kind::Int,

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::rc::Rc;
 
-use stanlift_ir::{Int, Real, Staged, Value};
+use stanlift_ir::{Int, Real, Staged, Table, Value};
 
 use super::{Dims, Form, Kind, Number, Shape};
 
@@ -82,6 +82,12 @@ impl<'a> Tensor<'a> {
     /// The tensor that `buffer` holds in memory order.
     pub fn in_buffer(shape: Shape<'a>, buffer: Value) -> Self {
         Self { shape, source: Source::Stored { buffer, reassigned: false } }
+    }
+
+    /// The tensor that `table` holds in memory order.
+    pub fn in_table(shape: Shape<'a>, table: Table) -> Self {
+        let buffer = shape.builder.table(shape.builder.module().add_table(table));
+        Self::in_buffer(shape, buffer)
     }
 
     /// New storage, each of whose numbers must be [`set`](Self::set) before it is read.

@@ -4,6 +4,7 @@ use stanlift_ir::Real;
 use stanlift_kernels::linalg::{CHOLESKY, SOLVE_TRIANGULAR};
 
 use super::checks::require_symmetric;
+use super::{columns, run};
 use crate::context::Context;
 use crate::value::{Kind, Tensor};
 
@@ -11,8 +12,7 @@ use crate::value::{Kind, Tensor};
 /// messages call `name`.
 pub fn cholesky<'a>(cx: Context<'a>, name: &str, matrix: &Tensor<'a>) -> Tensor<'a> {
     let matrix = require_symmetric(cx, name, matrix);
-    let factor = Tensor::allocate(matrix.shape());
-    cx.kernel(&CHOLESKY, &[matrix.dims[0]], &[matrix.buffer()], &[factor.buffer()]);
+    let [factor] = run(cx, &CHOLESKY, &[matrix.dims[0]], &[&matrix], [matrix.shape()]);
     factor
 }
 
@@ -32,9 +32,7 @@ pub fn log_determinant_triangular<'a>(l: &Tensor<'a>) -> Real<'a> {
 }
 
 fn substitute<'a>(cx: Context<'a>, l: &Tensor<'a>, b: &Tensor<'a>, transposed: bool) -> Tensor<'a> {
-    let columns = b.dims.get(1).copied().unwrap_or_else(|| cx.b.int(1));
-    let inputs = [l, b].map(|operand| operand.promoted(Kind::Real).buffer());
-    let x = Tensor::allocate(b.with_kind(Kind::Real));
-    cx.kernel(&SOLVE_TRIANGULAR, &[l.dims[0], columns, cx.b.int(transposed.into())], &inputs, &[x.buffer()]);
+    let ints = [l.dims[0], columns(b), cx.b.int(transposed.into())];
+    let [x] = run(cx, &SOLVE_TRIANGULAR, &ints, &[l, b], [b.with_kind(Kind::Real)]);
     x
 }
