@@ -234,9 +234,11 @@ pub(crate) unsafe fn invoke<const INPUTS: usize, const OUTPUTS: usize>(
 
         let status = host.call(function, level);
 
-        for (output, _) in outputs.into_iter().zip(output_homes).rev().filter(|(_, home)| home.is_none()) {
-            staging -= size_of_val(output);
-            output.copy_from_slice(memory.slice(staging, output.len()));
+        if staged_words > 0 {
+            for (output, _) in outputs.into_iter().zip(output_homes).rev().filter(|(_, home)| home.is_none()) {
+                staging -= size_of_val(output);
+                output.copy_from_slice(memory.slice(staging, output.len()));
+            }
         }
         status.into_result()
     }

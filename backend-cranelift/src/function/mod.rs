@@ -1,5 +1,6 @@
 //! Builds one function's Cranelift IR.
 
+mod isolate;
 mod ops;
 mod values;
 
@@ -19,6 +20,7 @@ use stanlift_runtime::{Frequency, Place, Target};
 
 use crate::compiler::Symbols;
 use crate::machine;
+use isolate::Leaf;
 use values::{Operand, machine_type};
 
 /// Memory that is always there, but perhaps not aligned for a pair.
@@ -50,6 +52,8 @@ struct Loop {
     /// The jump into it, before which go the constants that it uses.
     entry: ir::Inst,
     constants: FxHashMap<Operand, ir::Value>,
+    /// Whether it has had no loop or call so far.
+    is_leaf: bool,
 }
 
 /// A function that is being built.
@@ -59,6 +63,7 @@ pub(crate) struct Translation<'a, 'm> {
     context: ir::Value,
     level: ir::Value,
     loops: Vec<Loop>,
+    leaves: Vec<Leaf>,
     /// For each open `if`, the block that follows the present arm in the layout, and whether the `if` is in rare code.
     branches: Vec<(Block, bool)>,
     is_rare: bool,
@@ -80,6 +85,7 @@ impl<'a, 'm> Translation<'a, 'm> {
             builder,
             symbols,
             loops: Vec::new(),
+            leaves: Vec::new(),
             branches: Vec::new(),
             is_rare: false,
             exits: Vec::new(),
@@ -99,6 +105,7 @@ impl<'a, 'm> Translation<'a, 'm> {
             };
             self.builder.ins().return_(&[status]);
         }
+        isolate::isolate(self.builder.func, &self.leaves);
         self.builder.finalize(self.symbols.jit.target_config());
     }
 
@@ -108,6 +115,13 @@ impl<'a, 'm> Translation<'a, 'm> {
         self.builder.switch_to_block(block);
         if self.is_rare {
             self.builder.set_cold_block(block);
+        }
+    }
+
+    /// Notes that the innermost loop has a loop or a call.
+    fn disqualify_leaf(&mut self) {
+        if let Some(innermost) = self.loops.last_mut() {
+            innermost.is_leaf = false;
         }
     }
 
@@ -150,6 +164,7 @@ impl<'a, 'm> Translation<'a, 'm> {
 
     /// Calls an `extern "C"` function whose arguments are all of one type.
     fn call_address(&mut self, address: *const (), args: &[ir::Value], result: Option<ir::Type>) -> ir::Inst {
+        self.disqualify_leaf();
         let param = self.builder.func.dfg.value_type(args[0]);
         let signature = *self.signatures.entry((param, args.len(), result)).or_insert_with(|| {
             self.builder.import_signature(Signature {
@@ -289,15 +304,17 @@ impl Target for Translation<'_, '_> {
     }
 
     fn begin_loop(&mut self) {
+        self.disqualify_leaf();
         let header = self.builder.create_block();
         let entry = self.builder.ins().jump(header, &[]);
         self.builder.switch_to_block(header);
-        self.loops.push(Loop { header, entry, constants: FxHashMap::default() });
+        self.loops.push(Loop { header, entry, constants: FxHashMap::default(), is_leaf: true });
     }
 
     fn end_loop(&mut self, again: Operand) {
         let (again, after) = (self.value(again), self.builder.create_block());
-        let Loop { header, .. } = self.loops.pop().expect("a loop is open");
+        let Loop { header, entry, is_leaf, .. } = self.loops.pop().expect("a loop is open");
+        self.leaves.extend(is_leaf.then_some(Leaf { entry, header, after }));
         self.branch(again, header, after);
         self.builder.seal_block(header);
         self.enter(after);
@@ -309,6 +326,7 @@ impl Target for Translation<'_, '_> {
     }
 
     fn call(&mut self, callee: FuncId, level: Operand) {
+        self.disqualify_leaf();
         let (symbol, level) = (self.symbols.functions[callee].expect("callees are declared"), self.value(level));
         let call = self.call_symbol(symbol, &[self.context, level]);
         self.propagate(self.builder.inst_results(call)[0]);

@@ -4,6 +4,7 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, F64X2, I8, I32, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder, InstructionData, MemFlagsData, Opcode};
 use cranelift_module::Module;
+use smallvec::SmallVec;
 use stanlift_ir::{Evaluator, Op, Scalar, Type};
 
 use super::Translation;
@@ -12,26 +13,51 @@ use super::values::Operand;
 /// How many levels of logic are redone on masks, to keep a condition on reals out of the integer registers.
 const MAX_MASK_DEPTH: u32 = 3;
 
+const IS_X86: bool = cfg!(target_arch = "x86_64");
+/// The sign bit of a real.
+const SIGN: u64 = 1 << 63;
+
+/// The `k` for which an operand is the constant 2ᵏ, if that is more than 1.
+fn exponent(operand: Operand) -> Option<i64> {
+    match operand {
+        Operand::Scalar(Scalar::Int(n @ 2..)) if n.count_ones() == 1 => Some(n.ilog2().into()),
+        _ => None,
+    }
+}
+
 impl Translation<'_, '_> {
-    pub(super) fn compute(&mut self, op: Op, operands: &[Operand], ty: Type) -> ir::Value {
-        let mut args = self.values(operands);
-        // Only an instruction's last operand can be a constant in memory.
-        if op.is_commutative() && matches!(operands[0], Operand::Scalar(_)) {
-            args.swap(0, 1);
+    /// The values of an op's operands. On x86 the last operand of arithmetic can be a constant in memory.
+    fn arguments(&mut self, op: Op, operands: &[Operand]) -> SmallVec<[ir::Value; 4]> {
+        let takes_memory = IS_X86 && matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Fma);
+        match *operands {
+            [ref others @ .., Operand::Scalar(Scalar::Real(x))] if takes_memory => {
+                let mut args = self.values(others);
+                args.push(self.builder.ins().f64const(x));
+                args
+            }
+            _ => self.values(operands),
         }
-        let has_fma = self.symbols.jit.isa().has_native_fma();
+    }
+
+    pub(super) fn compute(&mut self, op: Op, operands: &[Operand], ty: Type) -> ir::Value {
+        if let [constant @ Operand::Scalar(_), other @ Operand::Computed(_)] = *operands
+            && op.is_commutative()
+        {
+            return self.compute(op, &[other, constant], ty);
+        }
+        let args = self.arguments(op, operands);
         let (a, b) = (args[0], args[1 % args.len()]);
+        let shift = operands.get(1).copied().and_then(exponent);
         let ins = self.builder.ins();
         match op {
-            Op::Add => ins.fadd(a, b),
+            Op::Add => self.add(a, b),
             Op::Sub => ins.fsub(a, b),
             Op::Mul => ins.fmul(a, b),
             Op::Div => ins.fdiv(a, b),
-            Op::Fma if has_fma => ins.fma(a, b, args[2]),
-            Op::Fma => {
-                let product = ins.fmul(a, b);
-                self.builder.ins().fadd(product, args[2])
-            }
+            Op::Fma => self.multiply_add([a, b, args[2]]),
+            // On x86, Cranelift's own `fneg` and `fabs` compute their masks at each use.
+            Op::Neg if IS_X86 => self.with_bits(Opcode::Bxor, a, SIGN),
+            Op::Abs if IS_X86 => self.with_bits(Opcode::Band, a, !SIGN),
             Op::Neg => ins.fneg(a),
             Op::Abs => ins.fabs(a),
             Op::Sqrt => ins.sqrt(a),
@@ -44,7 +70,9 @@ impl Translation<'_, '_> {
             Op::Eq => ins.fcmp(FloatCC::Equal, a, b),
             Op::IAdd => ins.iadd(a, b),
             Op::ISub => ins.isub(a, b),
+            Op::IMul if let Some(shift) = shift => ins.ishl_imm_u(a, shift),
             Op::IMul => ins.imul(a, b),
+            Op::IDiv if let Some(shift) = shift => self.divide_by_shifting(a, shift),
             Op::IDiv => ins.sdiv(a, b),
             Op::IRem => ins.srem(a, b),
             Op::ILt => ins.icmp(IntCC::SignedLessThan, a, b),
@@ -76,10 +104,45 @@ impl Translation<'_, '_> {
         self.builder.func.dfg.value_type(value)
     }
 
+    fn add(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
+        match [a, b].map(|arg| self.negated(arg)) {
+            [_, Some(b)] => self.builder.ins().fsub(a, b),
+            [Some(a), _] => self.builder.ins().fsub(b, a),
+            _ => self.builder.ins().fadd(a, b),
+        }
+    }
+
+    fn multiply_add(&mut self, args: [ir::Value; 3]) -> ir::Value {
+        // On x86, Cranelift's `fma` overwrites a factor, so a sum that a loop carries would be moved on every trip.
+        let is_carried = IS_X86 && !self.loops.is_empty() && self.definition(args[2]).is_none();
+        if is_carried || !self.symbols.jit.isa().has_native_fma() {
+            let product = self.builder.ins().fmul(args[0], args[1]);
+            return self.add(args[2], product);
+        }
+        // An `fneg` becomes part of the instruction.
+        let [a, b, c] = args.map(|arg| self.negated(arg).map_or(arg, |opposite| self.builder.ins().fneg(opposite)));
+        self.builder.ins().fma(a, b, c)
+    }
+
+    /// Combines each lane of `reals` with `bits`, which are loaded here so as not to hold a register.
+    fn with_bits(&mut self, opcode: Opcode, reals: ir::Value, bits: u64) -> ir::Value {
+        let (ty, lane) = (self.type_of(reals), Scalar::Real(f64::from_bits(bits)));
+        let mask = self.fresh_value(if ty == F64 { Operand::Scalar(lane) } else { Operand::Pair(lane, lane) });
+        let (inst, dfg) = self.builder.ins().Binary(opcode, ty, reals, mask);
+        dfg.first_result(inst)
+    }
+
+    /// A shift rounds down, so a negative dividend first gains one less than the divisor.
+    fn divide_by_shifting(&mut self, dividend: ir::Value, shift: i64) -> ir::Value {
+        let sign = self.builder.ins().sshr_imm_u(dividend, 63);
+        let bias = self.builder.ins().ushr_imm_u(sign, 64 - shift);
+        let biased = self.builder.ins().iadd(dividend, bias);
+        self.builder.ins().sshr_imm_u(biased, shift)
+    }
+
     fn splat(&mut self, scalar: ir::Value) -> ir::Value {
-        if let Some(InstructionData::UnaryIeee64 { imm, .. }) = self.definition(scalar) {
-            let lane = Scalar::Real(f64::from_bits(imm.bits()));
-            return self.value(Operand::Pair(lane, lane));
+        if let Some(pair) = self.constant_pair(scalar) {
+            return pair;
         }
         match self.type_of(scalar) {
             I8 => self.mask(scalar, MAX_MASK_DEPTH),
@@ -135,25 +198,42 @@ impl Translation<'_, '_> {
         while let Some(opposite) = self.negated(condition) {
             (condition, a, b) = (opposite, b, a);
         }
+        if self.type_of(condition) != I8 {
+            return self.blend(condition, a, b);
+        }
+        // On x86, Cranelift's `select` of anything but ints is a branch, unless it is a minimum or maximum.
+        let is_extremum = matches!(
+            self.definition(condition),
+            Some(InstructionData::FloatCompare { cond: FloatCC::LessThan, args, .. }) if args == [a, b] || args == [b, a]
+        );
         let ty = self.type_of(a);
-        let mut mask = condition;
-        if self.type_of(condition) == I8 {
-            // On x86, Cranelift's `select` of anything but ints is a branch, unless it is a minimum or maximum.
-            let is_extremum = matches!(
-                self.definition(condition),
-                Some(InstructionData::FloatCompare { cond: FloatCC::LessThan, args, .. }) if args == [a, b] || args == [b, a]
-            );
-            if ty.is_int() || is_extremum || !cfg!(target_arch = "x86_64") {
-                return self.builder.ins().select(condition, a, b);
-            }
-            mask = self.mask(condition, MAX_MASK_DEPTH);
+        if ty.is_int() || is_extremum || !IS_X86 {
+            return self.builder.ins().select(condition, a, b);
         }
-        if ty != I64X2 {
-            mask = self.builder.ins().bitcast(F64X2, MemFlagsData::new(), mask);
+        let mask = self.mask(condition, MAX_MASK_DEPTH);
+        if ty.is_vector() {
+            return self.blend(mask, a, b);
         }
-        if ty == F64 {
-            mask = self.builder.ins().extractlane(mask, 0);
+        let [a, b] = [a, b].map(|arg| self.splat(arg));
+        let pair = self.blend(mask, a, b);
+        self.lane(pair, 0)
+    }
+
+    /// Selects between two pairs, lane by lane.
+    fn blend(&mut self, mask: ir::Value, a: ir::Value, b: ir::Value) -> ir::Value {
+        let ty = self.type_of(a);
+        // Only of a comparison does Cranelift know that its lanes are whole, and that it may be a minimum or maximum.
+        let is_comparison = matches!(self.definition(mask), Some(InstructionData::FloatCompare { .. }));
+        if is_comparison || !self.symbols.jit.isa().has_blendv_lowering(I64X2) {
+            let mask = self.cast(ty, mask);
+            return self.builder.ins().bitselect(mask, a, b);
         }
-        self.builder.ins().bitselect(mask, a, b)
+        let [a, b] = [a, b].map(|arg| self.cast(I64X2, arg));
+        let blended = self.builder.ins().blendv(mask, a, b);
+        self.cast(ty, blended)
+    }
+
+    fn cast(&mut self, ty: ir::Type, pair: ir::Value) -> ir::Value {
+        if self.type_of(pair) == ty { pair } else { self.builder.ins().bitcast(ty, MemFlagsData::new(), pair) }
     }
 }

@@ -35,10 +35,14 @@ pub(super) fn machine_type(ty: Type) -> ir::Type {
     }
 }
 
-fn materialise(mut cursor: FuncCursor, context: ir::Value, operand: Operand) -> ir::Value {
+fn materialise(cursor: &mut FuncCursor, context: ir::Value, operand: Operand) -> ir::Value {
     match operand {
         Operand::Computed(value) => value,
-        Operand::Scalar(Scalar::Real(x)) => cursor.ins().f64const(x),
+        // Cranelift loads a pair from memory, where it would build a real in an integer register.
+        Operand::Scalar(real @ Scalar::Real(_)) => {
+            let pair = materialise(cursor, context, Operand::Pair(real, real));
+            cursor.ins().extractlane(pair, 0)
+        }
         Operand::Scalar(Scalar::Int(n)) => cursor.ins().iconst(I64, n),
         Operand::Scalar(Scalar::Bool(b)) => cursor.ins().iconst(I8, i64::from(b)),
         Operand::Pair(first, second) => {
@@ -56,7 +60,7 @@ impl Translation<'_, '_> {
         match (operand, self.loops.last_mut()) {
             (Operand::Scalar(Scalar::Real(_)) | Operand::Pair(..) | Operand::Table(_), Some(innermost)) => {
                 *innermost.constants.entry(operand).or_insert_with(|| {
-                    materialise(FuncCursor::new(self.builder.func).at_inst(innermost.entry), self.context, operand)
+                    materialise(&mut FuncCursor::new(self.builder.func).at_inst(innermost.entry), self.context, operand)
                 })
             }
             _ => self.fresh_value(operand),
@@ -67,7 +71,7 @@ impl Translation<'_, '_> {
     pub(super) fn fresh_value(&mut self, operand: Operand) -> ir::Value {
         match operand {
             Operand::Computed(value) => value,
-            _ => materialise(self.builder.cursor(), self.context, operand),
+            _ => materialise(&mut self.builder.cursor(), self.context, operand),
         }
     }
 
@@ -75,6 +79,16 @@ impl Translation<'_, '_> {
     pub(super) fn definition(&self, value: ir::Value) -> Option<InstructionData> {
         let dfg = &self.builder.func.dfg;
         dfg.value_def(value).inst().map(|inst| dfg.insts[inst])
+    }
+
+    /// A constant real in both lanes of a pair.
+    pub(super) fn constant_pair(&self, real: ir::Value) -> Option<ir::Value> {
+        let InstructionData::BinaryImm8 { opcode: Opcode::Extractlane, arg: pair, .. } = self.definition(real)? else {
+            return None;
+        };
+        let InstructionData::UnaryConst { constant_handle, .. } = self.definition(pair)? else { return None };
+        let (first, second) = self.builder.func.dfg.constants.get(constant_handle).as_slice().split_at(8);
+        (first == second).then_some(pair)
     }
 
     /// The two operands of a value, if it is computed by `wanted`.
@@ -85,8 +99,8 @@ impl Translation<'_, '_> {
         }
     }
 
-    /// The bool of which this one is the opposite. `not` is the only source of an exclusive or.
-    pub(super) fn negated(&self, condition: ir::Value) -> Option<ir::Value> {
-        self.operands_of(Opcode::Bxor, condition).map(|[opposite, _]| opposite)
+    /// The value of which this one is the `not` or the `neg`, which are the only sources of an exclusive or.
+    pub(super) fn negated(&self, value: ir::Value) -> Option<ir::Value> {
+        self.operands_of(Opcode::Bxor, value).map(|[opposite, _]| opposite)
     }
 }
