@@ -32,3 +32,33 @@ fn steps(region: &Region, counts: &HashMap<Value, f64>) -> f64 {
     };
     region.insts.iter().map(of).sum::<f64>().min(f64::MAX)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use stanlift_ir::Environment;
+    use stanlift_kernels::random::Rng;
+
+    use crate::backend::interpreter;
+    use crate::{Data, DataError, Program};
+
+    fn is_heavy(statement: &str) -> bool {
+        let program = Program::new(&format!("transformed data {{ real x = 1; {statement} }}")).unwrap();
+        let mut heavy = false;
+        let mut run = |module| {
+            heavy |= super::is_heavy(&module);
+            let output = interpreter(module).unwrap().collect(&[], &mut Environment::silent(Rng::new(0, 0)));
+            Ok::<_, DataError>(output.unwrap())
+        };
+        stanlift_lower::Model::bind(Arc::clone(&program.0), &Data::new(), &mut run).unwrap();
+        heavy
+    }
+
+    #[test]
+    fn only_long_or_unbounded_loops_are_worth_compiling() {
+        assert!(!is_heavy("for (i in 1:400) x = cos(x);"));
+        assert!(is_heavy("for (i in 1:400) for (j in 1:400) x = cos(x);"));
+        assert!(is_heavy("while (x < 9) x *= 2;"));
+    }
+}

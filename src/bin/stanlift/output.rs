@@ -29,12 +29,11 @@ impl Folder {
 
     /// The folder at `path`, which may hold an earlier run's files only if they are to be replaced.
     pub fn at(path: &Path, replace: bool) -> Result<Self, Error> {
-        let mut replaced = Vec::new();
-        if path.exists() {
-            let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-            let entries = entries.map_err(Error::file("use the folder", path))?;
-            replaced.extend(entries.iter().map(fs::DirEntry::path).filter(|path| is_chain_file(path)));
-        }
+        let entries = match fs::read_dir(path).and_then(Iterator::collect) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
+            entries => entries.map_err(Error::file("use the folder", path))?,
+        };
+        let replaced: Vec<_> = entries.iter().map(fs::DirEntry::path).filter(|path| is_chain_file(path)).collect();
         if !replace && !replaced.is_empty() {
             return Err(Error::Occupied(path.to_owned()));
         }

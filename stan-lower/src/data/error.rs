@@ -98,6 +98,9 @@ impl Defect {
             Self::Missing { similar } => {
                 similar.as_ref().map(|name| format!("the data have `{name}`; is it misspelt?"))
             }
+            Self::NotNumber(text) if text.trim_matches('"').parse::<f64>().is_ok() => {
+                Some("write the number without quotes".into())
+            }
             Self::NotNumber(_) => {
                 Some("Stan has no missing values or labels: drop them, or code them as numbers".into())
             }

@@ -3,7 +3,7 @@
 use stanlift_front::typed::{Access, Expr, LValue, Unpacked};
 use stanlift_ir::Int;
 
-use super::index::{Pick, Selection};
+use super::index::Selection;
 use super::{Frame, syntax};
 use crate::context::Context;
 use crate::library::{self, Call, Operand};
@@ -18,7 +18,8 @@ struct Place<'a> {
 
 impl<'a> Place<'a> {
     fn write(&self, value: &Val<'a>) {
-        self.storage.zip(value, |storage, part| self.update(storage, part, |at, index| storage.set(at, part.at(index))));
+        self.storage
+            .zip(value, |storage, part| self.update(storage, part, |at, index| storage.set(at, part.at(index))));
     }
 
     /// Calls `write` with the index in `storage` and in `value` of each number of the place.
@@ -39,14 +40,7 @@ impl<'a> Frame<'a> {
             match access {
                 Access::Field(field) => storage = storage.fields()[*field].clone(),
                 Access::Index(indices) => {
-                    let mut picks = self.picks(cx, indices, &storage.leaves()[0].dims[selection.rank()..]);
-                    if syntax::index_operands(indices).any(|index| syntax::reads_lazily(index, target.variable)) {
-                        for pick in &mut picks {
-                            if let Pick::Each(indices) = pick {
-                                *indices = indices.snapshot();
-                            }
-                        }
-                    }
+                    let picks = self.picks(cx, indices, &storage.leaves()[0].dims[selection.rank()..]);
                     selection = selection.then(picks);
                 }
             }
@@ -88,7 +82,8 @@ impl<'a> Frame<'a> {
         let in_place = distinct && (operator != "multiply" || term.is_scalar());
         let args = [place.selection.read(storage).into(), value.clone()].map(|value| Operand { value, varies: true });
         let cx = self.cx.about(operator, target.span);
-        let result = library::lower(operator, &Call { cx, args: args.into(), functions: Vec::new(), returns: &target.ty });
+        let result =
+            library::lower(operator, &Call { cx, args: args.into(), functions: Vec::new(), returns: &target.ty });
         place.write(&if in_place { result } else { result.map(Tensor::snapshot) });
     }
 

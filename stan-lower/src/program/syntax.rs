@@ -5,7 +5,7 @@ use stanlift_front::typed::{
 };
 
 /// The expressions in a list of indices.
-pub fn index_operands(indices: &[Index]) -> impl Iterator<Item = &Expr> {
+fn index_operands(indices: &[Index]) -> impl Iterator<Item = &Expr> {
     let operands = indices.iter().flat_map(|index| match index {
         Index::Single(index) | Index::Multiple(index) => [Some(index), None],
         Index::Range(lower, upper) => [lower.as_ref(), upper.as_ref()],

@@ -116,7 +116,10 @@ impl<'a> Shape<'a> {
 
     /// Builds loops that run `body` for every index, in memory order.
     pub fn for_each(&self, body: impl FnOnce(&[Int<'a>])) {
-        self.nest(&self.memory_order(), self.dims.clone(), Box::new(body));
+        // The loops around an empty dimension may be long.
+        if self.dims.iter().all(|size| size.known() != Some(0)) {
+            self.nest(&self.memory_order(), self.dims.clone(), Box::new(body));
+        }
     }
 
     fn nest(&self, order: &[usize], mut index: Dims<'a>, body: Box<dyn FnOnce(&[Int<'a>]) + '_>) {
