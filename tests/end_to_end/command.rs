@@ -26,7 +26,7 @@ impl Folder {
         folder
     }
 
-    fn write(&self, name: &str, text: &str) {
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
         let path = self.0.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
@@ -80,6 +80,20 @@ fn points_are_answered_in_json() {
         {"lp": -2.0, "grad": [-1.0]}
         {"error": "too fast\n --> m.stan:4:25\n  |\n4 | model { if (rate > 100) reject(\"too fast\"); y ~ exponential(rate); }\n  |                         ^"}
     "#]].assert_eq(&output);
+}
+
+#[test]
+fn files_are_read_however_windows_saves_them() {
+    let (folder, command) = (Folder::new(), "log-density m.stan --data d.json --at at.json");
+    let plain = folder.run(command);
+    let files = ["m.stan", "d.json", "at.json"].map(|name| (name, folder.read(name).replace('\n', "\r\n")));
+    let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for encode in [String::into_bytes, utf16] {
+        files.iter().for_each(|(name, text)| folder.write(name, encode(format!("\u{feff}{text}"))));
+        assert_eq!(folder.run(command), plain);
+    }
+    folder.write("d.json", b"{\"by\": \"M\xfcller\", \"y\": 2}");
+    assert_eq!(folder.run(command), plain);
 }
 
 #[test]
@@ -146,7 +160,7 @@ fn bad_input_is_refused_and_leaves_nothing_behind() {
     folder.refuse("sample m.stan --data m.stan", "m.stan JSON line 2");
     folder.refuse("sample m.stan --data bad.json --output new/fit", "initial -2");
     folder.refuse("sample m.stan --data d.json --chains 0", "chains");
-    folder.refuse("sample m.stan --data d.json --output d.json", "d.json");
+    folder.refuse("sample m.stan --data d.json --output d.json/fit", "use d.json/fit");
     folder.refuse("sample m.stan --backend abacus", "abacus interp");
     folder.refuse("constrain m.stan --data d.json --at d.json", "d.json points");
     assert_eq!(folder.list(""), before);

@@ -64,6 +64,7 @@ fn what_is_wrong_is_refused_by_name() {
         read_value("matrix[2, 1]", "[[1], 2]"),
         read_value("matrix[2, 2]", "[[1, 2], [null, 4]]"),
         read_value("array[2] int", r#"[1, "NA"]"#),
+        read_value("real", r#""2.5""#),
         read_value("array[2, 2] int", "[[1, 2], [2.5, 4]]"),
         read_value("int", "4294967301"),
         read_value("vector[2]", r#"{"0": 1, "1": 2}"#),
@@ -85,6 +86,7 @@ fn what_is_wrong_is_refused_by_name() {
         `x[2]` is a single number in the data, but an element before it is an array of size 1; an array cannot be ragged
         `x[2, 1]` is null in the data, but must be a number help: Stan has no missing values or labels: drop them, or code them as numbers
         `x[2]` is "NA" in the data, but must be a number help: Stan has no missing values or labels: drop them, or code them as numbers
+        `x` is "2.5" in the data, but must be a number help: write the number without quotes
         `x[2, 1]` is 2.5 in the data, but must be a whole number
         `x` is 4294967301 in the data, but an int must be between -2147483648 and 2147483647
         `x` is an object in the data, but only a tuple can be one, and its keys must be "1", "2" and so on
@@ -126,9 +128,9 @@ fn sizes_can_come_from_transformed_data_that_has_to_run() {
     let source = "
         functions { int count(array[] int a) { int n = 0; for (e in a) n += e > 0; return n; } }
         data { array[4] int signs; vector[count(signs)] y; }
-        transformed data { array[count(signs)] tuple(int, complex) t; for (i in 1:size(t)) t[i] = (i, y[i] + 1i); }
-        parameters { vector[size(t) + t[2].1] x; }
-        generated quantities { complex last = t[size(t)].2; }";
+        transformed data { array[count(signs)] tuple(int, complex) t; for (i in 1:size(y)) t[i] = (i, y[i] + 1i); }
+        parameters { vector[size(y) + t[2].1] x; }
+        generated quantities { complex last = t[size(y)].2; }";
     let data = Data::new().with("signs", [1, -1, 1, 1]).with("y", [0.5, 1.5, 2.5]);
     for &backend in Backend::ALL {
         let model = ok(Model::new(source, &data, backend));

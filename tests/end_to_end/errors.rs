@@ -23,74 +23,102 @@ fn check(source: &str, is_rejection: bool, expected: &Expect) {
 
 #[test]
 fn an_argument_check_acts_even_if_its_result_is_unused() {
-    check("parameters { real s; }\nmodel {\n  real unused = normal_lpdf(0 | 0, s);\n}", true, &expect![[r#"
+    check(
+        "parameters { real s; }\nmodel {\n  real unused = normal_lpdf(0 | 0, s);\n}",
+        true,
+        &expect![[r#"
         normal_lpdf: the scale is -1, but must be positive
          --> model.stan:3:17
           |
         3 |   real unused = normal_lpdf(0 | 0, s);
-          |                 ^"#]]);
+          |                 ^"#]],
+    );
 }
 
 #[test]
 fn a_transformed_parameter_is_validated_at_the_end_of_its_block() {
     let source = "parameters { real x; }\ntransformed parameters {\n  vector<lower=0>[2] v = [-5, x]';\n  v[1] = 5;\n}";
-    check(source, true, &expect![[r#"
+    check(
+        source,
+        true,
+        &expect![[r#"
         v[2] is -1, but must be at least 0
          --> model.stan:3:3
           |
         3 |   vector<lower=0>[2] v = [-5, x]';
-          |   ^"#]]);
+          |   ^"#]],
+    );
 }
 
 #[test]
 fn a_fault_in_the_data_is_an_error_only_if_reached() {
     let source =
         "transformed data { array[2] real a = {1, 2}; }\nparameters { real x; }\nmodel { if (x < 0) target += a[3]; }";
-    check(source, false, &expect![[r#"
+    check(
+        source,
+        false,
+        &expect![[r#"
         a: index 3 is out of range; it must be between 1 and 2
          --> model.stan:3:30
           |
         3 | model { if (x < 0) target += a[3]; }
-          |                              ^"#]]);
+          |                              ^"#]],
+    );
 }
 
 #[test]
 fn reject_and_fatal_error_show_their_arguments() {
-    check("parameters { real x; }\nmodel { if (x < 0) reject(\"bad: \", [x, 2]); }", true, &expect![[r#"
+    check(
+        "parameters { real x; }\nmodel { if (x < 0) reject(\"bad: \", [x, 2]); }",
+        true,
+        &expect![[r#"
         bad: [-1,2]
          --> model.stan:2:20
           |
         2 | model { if (x < 0) reject("bad: ", [x, 2]); }
-          |                    ^"#]]);
-    check("parameters { real x; }\nmodel { if (x < 0) fatal_error(\"worse: \", x); }", false, &expect![[r#"
+          |                    ^"#]],
+    );
+    check(
+        "parameters { real x; }\nmodel { if (x < 0) fatal_error(\"worse: \", x); }",
+        false,
+        &expect![[r#"
         worse: -1
          --> model.stan:2:20
           |
         2 | model { if (x < 0) fatal_error("worse: ", x); }
-          |                    ^"#]]);
+          |                    ^"#]],
+    );
 }
 
 #[test]
 fn an_argument_that_is_a_container_names_its_element() {
     let source = "parameters { real x; }\nmodel { [1, 2, x] ~ exponential(1); }";
-    check(source, true, &expect![[r#"
+    check(
+        source,
+        true,
+        &expect![[r#"
         exponential_lpdf: element 3 of the variate is -1, but must be at least 0
          --> model.stan:2:9
           |
         2 | model { [1, 2, x] ~ exponential(1); }
-          |         ^"#]]);
+          |         ^"#]],
+    );
 }
 
 #[test]
 fn a_function_that_falls_off_its_end_is_an_error() {
     let source = "functions {\n  real f(real x) { for (i in 1:(x > 0)) return x; }\n}
         parameters { real x; } model { target += f(x); }";
-    check(source, false, &expect![[r#"
+    check(
+        source,
+        false,
+        &expect![[r#"
         f: the function ended without a `return`
          --> model.stan:2:8
           |
         2 |   real f(real x) { for (i in 1:(x > 0)) return x; }
-          |        ^"#]]);
+          |        ^"#]],
+    );
 }
 
 #[test]
@@ -107,7 +135,9 @@ fn the_first_failure_decides_whether_sampling_goes_on() {
         for (first, later) in [("reject", "fatal_error"), ("fatal_error", "reject")] {
             let model = model(&source(first, later), backend);
             let mut evaluator = model.evaluator(0, 0).unwrap();
-            for outcome in [evaluator.log_density(&[-1.0], &mut [0.0]).map(drop), evaluator.constrain(&[-1.0], &mut [0.0])] {
+            for outcome in
+                [evaluator.log_density(&[-1.0], &mut [0.0]).map(drop), evaluator.constrain(&[-1.0], &mut [0.0])]
+            {
                 assert_eq!(outcome.unwrap_err() == Failure::Rejected, first == "reject");
             }
         }

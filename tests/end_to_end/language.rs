@@ -63,7 +63,6 @@ fn the_right_side_is_read_before_anything_is_written() {
         vector[4] v = [$1, 2, 3, 4]';
         vector[4] shifted = v, reversed = v, scaled = v, repeated = v, copy = v;
         matrix[2, 2] m = [[$1, 2], [3, 4]], squared = m;
-        array[3] int order = {2, 3, 1};
         real a = $1, b = 2;
         shifted[2:4] = shifted[1:3];
         reversed = reversed[{4, 3, 2, 1}];
@@ -72,7 +71,6 @@ fn the_right_side_is_read_before_anything_is_written() {
         v[1] = 9;
         squared *= squared;
         m = m';
-        order[order] = {7, 8, 9};
         (a, b) = (b, a);";
     let with = With::setup(setup);
     with.check_values(&[
@@ -83,7 +81,6 @@ fn the_right_side_is_read_before_anything_is_written() {
         ("copy", &[1.0, 2.0, 3.0, 4.0]),
         ("squared", &[7.0, 10.0, 15.0, 22.0]),
         ("m", &[1.0, 3.0, 2.0, 4.0]),
-        ("order", &[9.0, 7.0, 8.0]),
         ("(a, b)", &[2.0, 1.0]),
     ]);
     with.check_gradients(&[

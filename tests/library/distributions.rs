@@ -177,7 +177,8 @@ fn far_tails_keep_their_digits() {
 
 #[test]
 fn wiener_first_passage_times() {
-    check_with_gradients(1e-8, WIENER);
+    // Some of these are triple integrals, too slow to repeat for the finite differences of every other row.
+    WIENER.chunks(1).for_each(|row| check_with_gradients(1e-8, row));
 }
 
 #[test]
@@ -227,7 +228,7 @@ fn arguments_are_checked() {
         ("normal_lpdf($1 | $0, $-2)", "normal_lpdf scale -2 positive"),
         ("normal_lpdf(rep_vector(0, 0) | $0, $-2)", "scale -2"),
         ("normal_rng($0, positive_infinity())", "scale finite"),
-        ("gamma_lcdf([$1, $-3] | $1, $1)", "variate -3"),
+        ("gamma_lcdf([$1, $-3] | $1, $1)", "gamma_lcdf element 2 variate -3"),
         ("uniform_lpdf($1 | $2, $2)", "lower bound less"),
         ("binomial_lpmf(6 | 5, $0.5)", "6 trials 5"),
         ("poisson_rng($2e9)", "mean less"),

@@ -2,9 +2,15 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod accuracy;
+mod algebra;
 mod complex;
 mod containers;
+mod distributions;
+mod higher_order;
+mod multivariate;
 mod operators;
 mod reductions;
 mod scalar;
-mod distributions;
+mod transforms;

@@ -1,7 +1,7 @@
 //! Functions of real numbers. The expected values are mpmath's.
 
 use crate::support::{
-    check_failures, check_gradients, check_identities, check_rejections, check_scalars, check_values,
+    check_derivatives, check_failures, check_gradients, check_identities, check_rejections, check_scalars, check_values,
 };
 
 const ELEMENTARY: &[(&str, f64)] = &[
@@ -161,6 +161,16 @@ fn edges_of_domains() {
         ("lchoose($7, $0) == 0 && lchoose($7, $7) == 0 && lchoose($-1, $0) == 0", 1.0),
         ("lchoose($3, $4)", f64::NEG_INFINITY),
         ("ldexp($1e-300, 1500)", 1e-300 * 2.0_f64.powi(750) * 2.0_f64.powi(750)),
+    ]);
+}
+
+#[test]
+fn a_tie_goes_to_the_second_argument_unless_it_is_data() {
+    check_derivatives(&[
+        ("fmax($2, $2)", &[2.0, 0.0, 1.0]),
+        ("fmin(2, $2)", &[2.0, 1.0]),
+        ("fmax($2, 2)", &[2.0, 1.0]),
+        ("sum(fmin($2, linspaced_vector(40, 2, 41)))", &[80.0, 40.0]),
     ]);
 }
 

@@ -34,6 +34,20 @@ pub fn check_gradients(expressions: &[&str]) {
     With::default().check_gradients(expressions);
 }
 
+/// Checks that each real expression has the first of these numbers as its value, and the rest as its gradient.
+#[track_caller]
+pub fn check_derivatives(table: &[(&str, &[f64])]) {
+    let with = With::default();
+    on_each_backend(|backend| {
+        let compare = |&(expression, expected): &(&str, &[f64])| {
+            let (source, point) = with.program(&format!("model {{ target += {expression}; }}"));
+            let (value, gradient) = ok(model(&source, backend).gradient(&point));
+            with.compare(expression, &[&[value], &gradient[..]].concat(), expected)
+        };
+        table.iter().filter_map(compare).collect()
+    });
+}
+
 /// Checks that each expression rejects the point, with a message that has each of these words.
 #[track_caller]
 pub fn check_rejections(table: &[(&str, &str)]) {
@@ -125,7 +139,7 @@ impl<'a> With<'a> {
         let (source, point) = self.program(&format!(
             "transformed parameters {{ vector[{count}] term_; {{\n{setup}\n{terms}}}}} model {{ target += term_; }}"
         ));
-        let reference = model(&source, Backend::Interp);
+        let reference = model(&source, Backend::default());
         let slopes: Vec<_> = (0..point.len()).map(|k| differences(&reference, &point, k)).collect();
         on_each_backend(|backend| {
             let (_, gradient) = ok(model(&source, backend).gradient(&point));
