@@ -18,7 +18,8 @@ pub use query::Definition;
 pub use range::Range;
 
 use crate::{
-    Environment, Finding, Function, Inst, Length, Op, Origin, Region, Remark, Report, Scalar, ScalarType, Severity, TableId, Type, Value, Values,
+    Environment, Finding, Function, Inst, Length, Op, Origin, Region, Remark, Report, Scalar, ScalarType, Severity,
+    TableId, Type, Value, Values,
 };
 
 /// How much a builder improves what it is given.

@@ -137,7 +137,16 @@ impl Pipeline {
     /// From a density, `fn(q: real[n]) mut(target: real[1])`, to the fastest code for its value and gradient:
     /// `fn(q: real[n]) mut(gradient: real[n]) -> real`, which overwrites `gradient`.
     pub fn gradient() -> Self {
-        Self::of(&["forward-sums", "simplify", "specialise", "unroll", "differentiate", "polish", "vectorise", "contract"])
+        Self::of(&[
+            "forward-sums",
+            "simplify",
+            "specialise",
+            "unroll",
+            "differentiate",
+            "polish",
+            "vectorise",
+            "contract",
+        ])
     }
 
     /// From any function that will not be differentiated to the fastest code for it.

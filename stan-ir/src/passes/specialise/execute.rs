@@ -137,7 +137,8 @@ impl<'a> Executor<'a> {
     /// `term` where the guards hold, and `otherwise` elsewhere.
     fn guarded(&mut self, term: Term, otherwise: Term) -> Term {
         self.guards.clone().into_iter().rev().fold(term, |term, (condition, taken)| {
-            let (condition, [then, otherwise]) = (self.get(condition), if taken { [term, otherwise] } else { [otherwise, term] });
+            let (condition, [then, otherwise]) =
+                (self.get(condition), if taken { [term, otherwise] } else { [otherwise, term] });
             self.terms().branch(condition, then, otherwise)
         })
     }
@@ -200,7 +201,9 @@ impl<'a> Executor<'a> {
             Inst::If { ref results, condition, ref then, ref otherwise } => {
                 self.conditional(results, condition, [then, otherwise])?;
             }
-            Inst::For { index, count, ref body, origin } => self.r.b.at(origin, || self.for_loop(index, count, body))?,
+            Inst::For { index, count, ref body, origin } => {
+                self.r.b.at(origin, || self.for_loop(index, count, body))?
+            }
             Inst::While { ref body } => self.while_loop(body)?,
             Inst::Len { .. } | Inst::Reserve { .. } => return Err(Obstacle::Unpredictable.into()),
             _ => return Err(Obstacle::Opaque.into()),
@@ -232,7 +235,9 @@ impl<'a> Executor<'a> {
         let len = ty.fixed_len().ok_or(Obstacle::Unpredictable)? as usize;
         self.within_budget(len.checked_mul(rows).is_some_and(|len| len <= self.budget.words / 2))?;
         let tile = match fill.map(|fill| self.get(fill)) {
-            Some(fill) if !self.guards.is_empty() && !self.terms().is_data(fill) => return Err(Obstacle::Unpredictable.into()),
+            Some(fill) if !self.guards.is_empty() && !self.terms().is_data(fill) => {
+                return Err(Obstacle::Unpredictable.into());
+            }
             Some(fill) if self.terms().is_uniform(fill) => Tile::Term(fill),
             Some(fill) if len > 0 => {
                 let owners = self.terms().list((0..rows * len).map(|element| element / len).collect());
@@ -287,7 +292,10 @@ impl<'a> Executor<'a> {
             self.enter(rows, None);
             self.guards.extend(truths.is_none().then_some((condition, taken)));
             self.region(arm)?;
-            yielded.iter_mut().zip(&arm.yields).for_each(|(parts, &value)| parts.push(Part { rows, term: self.get(value) }));
+            yielded
+                .iter_mut()
+                .zip(&arm.yields)
+                .for_each(|(parts, &value)| parts.push(Part { rows, term: self.get(value) }));
             self.guards.truncate(self.guards.len() - usize::from(truths.is_none()));
             self.frames.pop();
         }
@@ -325,8 +333,16 @@ impl<'a> Executor<'a> {
     fn for_loop(&mut self, index: Value, count: Value, body: &Region) -> Outcome {
         let (counts, rows) = (self.data(count)?, self.rows());
         let trips = |row| (counts.word(row) as i64).clamp(0, u32::MAX.into()) as usize;
-        let (most, total) = (0..rows).map(trips).fold((0, 0_usize), |(most, total), n| (n.max(most), total.saturating_add(n)));
-        let nest = strategy::Loop { index, body, most, is_ragged: counts.rows().is_some(), is_outermost: rows == 1, total: self.total };
+        let (most, total) =
+            (0..rows).map(trips).fold((0, 0_usize), |(most, total), n| (n.max(most), total.saturating_add(n)));
+        let nest = strategy::Loop {
+            index,
+            body,
+            most,
+            is_ragged: counts.rows().is_some(),
+            is_outermost: rows == 1,
+            total: self.total,
+        };
         let may_unroll = match nest.strategy() {
             _ if total == 0 => return Ok(()),
             Strategy::Unroll => return self.unroll(index, count, body),

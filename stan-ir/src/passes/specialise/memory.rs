@@ -130,7 +130,8 @@ impl<'a> Memory<'a> {
         let indices = if self.planner.terms.is_uniform(indices.numbers) { Rows { len: 1, ..indices } } else { indices };
         let Some(mosaic) = &contents.mosaic else { return self.fetch(contents.element, contents.tiles[0], indices) };
         let tiles = mosaic.tiles_at(&mut self.planner.terms, indices).into_iter();
-        let parts = tiles.map(|(tile, rows, own)| Part { rows, term: self.fetch(contents.element, contents.tiles[tile], own) });
+        let parts =
+            tiles.map(|(tile, rows, own)| Part { rows, term: self.fetch(contents.element, contents.tiles[tile], own) });
         let parts = parts.collect();
         self.planner.terms.case(parts)
     }
@@ -154,7 +155,9 @@ impl<'a> Memory<'a> {
     fn pays_to_forward(&mut self, term: Term, rows: Rows) -> bool {
         let terms = &mut self.planner.terms;
         let Some(len) = terms.rows(term) else { return true };
-        if !matches!(terms.as_applied(term), Some((Form::Op(_) | Form::Branch | Form::Case, _))) || rows == terms.all(len) {
+        if !matches!(terms.as_applied(term), Some((Form::Op(_) | Form::Branch | Form::Case, _)))
+            || rows == terms.all(len)
+        {
             return true;
         }
         let repeats_little = rows.len <= terms.key(rows.numbers).count * 3 / 2;
@@ -203,13 +206,15 @@ impl<'a> Memory<'a> {
             let planner = &mut self.planner;
             if planner.terms.is_uniform(indices.numbers) {
                 let alike = additions.extract_if(.., |other| other.indices.numbers == indices.numbers);
-                let demand = |it: Addition| Demand { goal: Goal::Sum, rows: it.indices.len, term: it.term, origin: it.origin };
+                let demand =
+                    |it: Addition| Demand { goal: Goal::Sum, rows: it.indices.len, term: it.term, origin: it.origin };
                 let total = planner.total(alike.map(demand).collect());
                 self.add_to(buffer, Rows { len: 1, ..indices }, total);
             } else {
                 let alike: Vec<Term> = additions.extract_if(.., |it| it.indices == indices).map(|it| it.term).collect();
                 let sum = planner.terms.sum(alike);
-                let (totals, all) = (planner.b.at(origin, || planner.scatter(sum, indices, len)), planner.terms.all(len));
+                let (totals, all) =
+                    (planner.b.at(origin, || planner.scatter(sum, indices, len)), planner.terms.all(len));
                 self.add_to(buffer, all, totals);
             }
         }

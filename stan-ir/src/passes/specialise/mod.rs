@@ -20,7 +20,10 @@ use stanlift_kernels::linalg::MATMUL;
 
 use super::{Rewriter, dead_code};
 use crate::analysis::{Touches, footprint};
-use crate::{Access, Finding, Inst, KernelCall, Length, Module, ModuleBuilder, Obstacle, Optimise, Region, ScalarType, Type, Value};
+use crate::{
+    Access, Finding, Inst, KernelCall, Length, Module, ModuleBuilder, Obstacle, Optimise, Region, ScalarType, Type,
+    Value,
+};
 use execute::{Budget, Executor};
 use memory::{Memory, Tile};
 use query::Planner;
@@ -40,7 +43,8 @@ pub(super) fn run(module: Module) -> Module {
     let inputs = source.params.iter().filter_map(|&param| source.types[param].fixed_len()).map(|len| len as usize);
     let given: usize = module.tables.values().map(|table| table.words().len()).chain(inputs).sum();
     let budget = Budget { rows: FREE_BUDGET.rows.max(2 * given), words: FREE_BUDGET.words + 8 * given };
-    let total = source.outputs.iter().copied().find(|&it| source.types[it] == Type::Buffer(ScalarType::Real, Length::Fixed(1)));
+    let total =
+        source.outputs.iter().copied().find(|&it| source.types[it] == Type::Buffer(ScalarType::Real, Length::Fixed(1)));
 
     let module = ModuleBuilder::new(module);
     let r = &Rewriter::new(&module, source, Optimise::KeepDerivatives);
@@ -80,7 +84,9 @@ impl Specialiser<'_> {
                 let fill = fill.map(|fill| self.executor.memory.planner.outer(r.get(fill)));
                 self.track(result, fill.map_or(Tile::Unspecified, Tile::Term))?;
             }
-            Inst::Load { buffer, index, .. } | Inst::Store { buffer, index, .. } | Inst::AddTo { buffer, index, .. } => {
+            Inst::Load { buffer, index, .. }
+            | Inst::Store { buffer, index, .. }
+            | Inst::AddTo { buffer, index, .. } => {
                 self.access(inst, buffer, r.b.as_int(r.get(index))?)?;
             }
             Inst::For { index, count, ref body, origin } => r.b.at(origin, || {
@@ -130,12 +136,18 @@ impl Specialiser<'_> {
     fn product(&mut self, call: &KernelCall) -> Option<()> {
         let r = self.r;
         let size = |k: usize| usize::try_from(r.b.as_int(r.get(call.ints[k]))?).ok();
-        product::open(&mut self.executor.memory, [size(0)?, size(1)?, size(2)?], [call.inputs[0], call.inputs[1], call.outputs[0]])
+        product::open(
+            &mut self.executor.memory,
+            [size(0)?, size(1)?, size(2)?],
+            [call.inputs[0], call.inputs[1], call.outputs[0]],
+        )
     }
 
     fn peel(&mut self, index: Value, count: Value, body: &Region, obstacle: Obstacle) -> Option<()> {
         let (r, b) = (self.r, &self.r.b);
-        let is_small = |trips: &i64| (0..=MAX_PEELED_TRIPS).contains(trips) && *trips as usize * strategy::size(body) <= MAX_PEELED_SIZE;
+        let is_small = |trips: &i64| {
+            (0..=MAX_PEELED_TRIPS).contains(trips) && *trips as usize * strategy::size(body) <= MAX_PEELED_SIZE
+        };
         let Some(trips) = b.as_int(r.get(count)).filter(is_small) else {
             b.remark(Finding::Unspecialised(obstacle));
             return None;
@@ -152,7 +164,8 @@ impl Specialiser<'_> {
         let r = self.r;
         let mut touched: Vec<(Value, bool)> = Vec::new();
         inst.accesses(|buffer, access| touched.push((buffer, access != Access::Read)));
-        touched.extend(footprint(inst.regions()).into_iter().map(|(buffer, it): (Value, Touches)| (buffer, it.changes())));
+        touched
+            .extend(footprint(inst.regions()).into_iter().map(|(buffer, it): (Value, Touches)| (buffer, it.changes())));
         // A buffer that is both read and changed must be placed as one that changes.
         touched.sort_by_key(|&(buffer, will_change)| (buffer, !will_change));
         touched.dedup_by_key(|(buffer, _)| *buffer);

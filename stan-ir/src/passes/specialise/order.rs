@@ -21,7 +21,13 @@ impl Order {
 
     /// Records an access by each of `rows` rows to a watched buffer of `len` elements. It is not allowed if it comes
     /// after one by a later trip, unless the two commute.
-    pub fn allows(&mut self, (buffer, len): (Value, usize), access: Access, rows: usize, [indices, trips]: [&Data; 2]) -> bool {
+    pub fn allows(
+        &mut self,
+        (buffer, len): (Value, usize),
+        access: Access,
+        rows: usize,
+        [indices, trips]: [&Data; 2],
+    ) -> bool {
         let latest = self.0.entry(buffer).or_default();
         latest.resize(len, [0; 3]);
         let commutes = |way: usize| way == access as usize && access != Access::Write;

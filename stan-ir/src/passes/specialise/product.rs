@@ -17,12 +17,16 @@ pub(super) fn open(memory: &mut Memory, [m, k, n]: [usize; 3], [a, b, c]: [Value
     let is_tall = m >= n;
     let (lines, len, long) = if is_tall { (n, m, a) } else { (m, n, b) };
     let is_design = lines == 1 && k <= MAX_DATA_COLUMNS && len >= 2 * k && memory.holds_data(long);
-    if sizes.contains(&0) || [a, b, c].map(|it| memory.len(it)) != sizes.map(Some) || !(is_design || (k <= MAX_INNER && lines <= MAX_LINES)) {
+    if sizes.contains(&0)
+        || [a, b, c].map(|it| memory.len(it)) != sizes.map(Some)
+        || !(is_design || (k <= MAX_INNER && lines <= MAX_LINES))
+    {
         return None;
     }
     for line in 0..lines {
         let products = (0..k).map(|inner| {
-            let starts_and_steps = if is_tall { [(inner * m, 1), (inner + line * k, 0)] } else { [(line + inner * m, 0), (inner, k)] };
+            let starts_and_steps =
+                if is_tall { [(inner * m, 1), (inner + line * k, 0)] } else { [(line + inner * m, 0), (inner, k)] };
             let [left, right] = starts_and_steps.map(|(start, step)| memory.planner.terms.steps(start, step, len));
             let (left, right) = (memory.load(a, left), memory.load(b, right));
             memory.planner.terms.mul(left, right)

@@ -45,7 +45,8 @@ impl Loop<'_> {
     pub fn strategy(&self) -> Strategy {
         let mut touched = footprint([self.body]);
         touched.retain(|&buffer, _| Some(buffer) != self.total);
-        let fits = self.most.saturating_mul(size(self.body).max(1)) <= UNROLLED_SIZE && (self.most <= FEW_TRIPS || !self.is_ragged);
+        let fits = self.most.saturating_mul(size(self.body).max(1)) <= UNROLLED_SIZE
+            && (self.most <= FEW_TRIPS || !self.is_ragged);
         if self.is_outermost {
             let builds_a_sum = has_loop(self.body) && touched.values().any(|touches| touches.accumulates);
             return match self.most == 1 || (fits && builds_a_sum && self.most <= 8 * FEW_TRIPS) {

@@ -79,7 +79,8 @@ impl<'a> Vectoriser<'a> {
     fn region(&self, region: &Region) {
         for inst in &region.insts {
             match *inst {
-                Inst::For { index, count, ref body, origin } if self.b.at(origin, || self.vectorise(index, count, body)).is_some() => {}
+                Inst::For { index, count, ref body, origin }
+                    if self.b.at(origin, || self.vectorise(index, count, body)).is_some() => {}
                 _ => self.r.copy_with(inst, |inner| self.region(inner)),
             }
         }

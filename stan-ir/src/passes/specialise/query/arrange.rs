@@ -54,13 +54,20 @@ impl Planner<'_> {
             self.guarded_case(term, guard, this.rows)
         } else if is_certain && self.pays_to_share(term, this.rows) {
             self.materialise(term)
-        } else if is_certain && is_whole_sum && let Some(addends) = self.regrouped(this, term) {
+        } else if is_certain
+            && is_whole_sum
+            && let Some(addends) = self.regrouped(this, term)
+        {
             let addends: Vec<Term> = addends.into_iter().map(|it| self.arranged(this, it, guard, false)).collect();
             self.terms.sum(addends)
         } else {
             let mut new = Args::new();
             for (position, &arg) in args.iter().enumerate() {
-                let guard = if form == Form::Branch && position > 0 { self.narrowed(guard, args[0], position == 1) } else { guard };
+                let guard = if form == Form::Branch && position > 0 {
+                    self.narrowed(guard, args[0], position == 1)
+                } else {
+                    guard
+                };
                 new.push(self.arranged(this, arg, guard, is_sum));
             }
             self.terms.rebuild(term, &new)
@@ -127,7 +134,8 @@ impl Planner<'_> {
                 None => clusters.push(Cluster { members: vec![term], key, cost: each }),
             }
         }
-        clusters.retain(|it| it.members.len() > 1 && cost::of_sharing(it.cost, it.key.count, rows) < (it.cost - 1) * rows);
+        clusters
+            .retain(|it| it.members.len() > 1 && cost::of_sharing(it.cost, it.key.count, rows) < (it.cost - 1) * rows);
         let mut is_shared = products.iter().map(|term| clusters.iter().any(|it| it.members.contains(term)));
         addends.retain(|_| is_shared.next() == Some(false));
         let lookups = clusters.into_iter().map(|cluster| {
@@ -147,7 +155,8 @@ impl Planner<'_> {
         let taken: Vec<Addend> = addends.extract_if(.., |addend| is_column(addend)).collect();
         b.remark(Finding::Multiplied { rows, columns: taken.len() });
         let columns: Vec<_> = taken.iter().map(|addend| self.terms.numbers(addend.weight)).collect();
-        let scalars: Vec<_> = taken.iter().map(|&addend| self.terms.product(Addend { weight: one, ..addend })).collect();
+        let scalars: Vec<_> =
+            taken.iter().map(|&addend| self.terms.product(Addend { weight: one, ..addend })).collect();
         let vector = self.terms.concatenate(&scalars, &vec![1; scalars.len()]);
         let inputs = [self.table_of(&columns, rows), self.view(vector, scalars.len())];
         let output = b.alloc(ScalarType::Real, b.constant(rows as i64), None);

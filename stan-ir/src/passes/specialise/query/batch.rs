@@ -106,7 +106,12 @@ impl Planner<'_> {
                 Goal::Check(severity) => effects.push(Effect::Check { value: addend.atom, severity }),
                 Goal::Sum => {
                     let weight = self.terms.coefficient(addend);
-                    sums.entry(addend.factor).or_default().push(self.terms.product(Addend { scale: 1.0, weight, factor: one, ..addend }));
+                    sums.entry(addend.factor).or_default().push(self.terms.product(Addend {
+                        scale: 1.0,
+                        weight,
+                        factor: one,
+                        ..addend
+                    }));
                 }
             }
         }

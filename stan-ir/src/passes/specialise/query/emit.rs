@@ -65,7 +65,9 @@ impl Planner<'_> {
             Node::Data(Data::Column(Column { table, start, .. })) => {
                 b.load(self.table(table), (index + start as i64).value())
             }
-            Node::Apply(Form::Op(op), args) => b.op(op, &args.iter().map(|&arg| self.value(row, arg)).collect::<Values>()),
+            Node::Apply(Form::Op(op), args) => {
+                b.op(op, &args.iter().map(|&arg| self.value(row, arg)).collect::<Values>())
+            }
             Node::Apply(Form::Gather(buffer), args) => {
                 b.load_as(Type::Scalar(self.terms.element(term)), buffer, self.value(row, args[0]), 0)
             }

@@ -53,7 +53,8 @@ impl Planner<'_> {
         self.b.remark(Finding::Collapsed { rows, squares: groups * locals + width - locals });
 
         let [inner, outer] = [inner, outer].map(|term| self.terms.select(term, representatives));
-        let mut unknowns: Vec<Term> = design.unknowns.iter().map(|&it| self.terms.select(it, representatives)).collect();
+        let mut unknowns: Vec<Term> =
+            design.unknowns.iter().map(|&it| self.terms.select(it, representatives)).collect();
         for (column, unknown) in unknowns[..width - 1].iter_mut().enumerate().filter(|_| !centres.is_empty()) {
             let centre = self.terms.reals(centres.iter().map(|of_group| of_group[column]));
             *unknown = self.terms.op(Op::Sub, &[*unknown, centre]);
@@ -179,7 +180,10 @@ impl Design {
         let width = self.columns.len();
         Triangle::new(width, self.locals, &self.groups, |column, rows, entries| {
             let (scale, data) = if column + 1 == width { last } else { &self.columns[column] };
-            entries.iter_mut().zip(rows).for_each(|(entry, &row)| *entry = scale * data.real(row) * self.scales.real(row));
+            entries
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(entry, &row)| *entry = scale * data.real(row) * self.scales.real(row));
         })
     }
 }

@@ -98,7 +98,10 @@ impl Planner<'_> {
             }
             let total = self.data_total(addend.weight, rows);
             let scale = addend.scale * self.terms.numbers(total).real(0);
-            self.add_piece(pieces, Piece { goal, rows: 1, addend: Addend { scale, weight: addend.atom, ..addend }, origin });
+            self.add_piece(
+                pieces,
+                Piece { goal, rows: 1, addend: Addend { scale, weight: addend.atom, ..addend }, origin },
+            );
         } else {
             self.add_piece(pieces, Piece { goal, rows, addend, origin });
         }
@@ -118,7 +121,9 @@ impl Planner<'_> {
         let likeness = (piece.goal, piece.rows, piece.addend.factor, piece.addend.atom);
         let slot = *pieces.slots.entry(likeness).or_insert(pieces.list.len());
         match pieces.list.get_mut(slot) {
-            Some(earlier) if piece.goal == Goal::Sum => earlier.addend = self.terms.combine(earlier.addend, piece.addend),
+            Some(earlier) if piece.goal == Goal::Sum => {
+                earlier.addend = self.terms.combine(earlier.addend, piece.addend)
+            }
             Some(_) => {}
             None => pieces.list.push(piece),
         }
