@@ -22,13 +22,6 @@ pub static ODE_CKRK: Kernel = solver("ode_ckrk", 3, 3, |arguments| {
     solve(arguments, Form::Explicit, |problem, state| Stepper::new(&CASH_KARP, problem, state).adapt(problem))
 });
 
-/// As [`ODE_RK45`], by the classical method of order 4. `controls` (1) is the number of equal steps to each output.
-///
-/// Derivatives in `t0` and `times` are those of the differential equation, so they are as accurate as the states.
-pub static ODE_RK4: Kernel = solver("ode_rk4", 3, 3, |arguments| {
-    solve(arguments, Form::Explicit, |problem, state| Stepper::new(&CLASSICAL, problem, state).march(problem))
-});
-
 /// Stan's choice, as are the rules that resize a step, so that the two agree far within a loose tolerance.
 const FIRST_STEP: f64 = 0.1;
 
@@ -78,13 +71,6 @@ static CASH_KARP: Tableau = Tableau {
     quartic: None,
 };
 
-static CLASSICAL: Tableau = Tableau {
-    stages: &[(0.5, &[0.5]), (0.5, &[0.0, 0.5]), (1.0, &[0.0, 0.0, 1.0])],
-    result: Some(&[1.0 / 6.0, 1.0 / 3.0, 1.0 / 3.0, 1.0 / 6.0]),
-    error: &[],
-    quartic: None,
-};
-
 struct Stepper {
     tableau: &'static Tableau,
     time: f64,
@@ -116,22 +102,6 @@ impl Stepper {
         }
         if let Some(weights) = self.tableau.result {
             combine(&mut self.next, &self.state, step, weights, &self.slopes);
-        }
-        Ok(())
-    }
-
-    fn march(&mut self, problem: &mut Problem) -> Result<(), Fault> {
-        let steps = problem.controls[0];
-        for (index, &target) in problem.times.iter().enumerate() {
-            let (start, step) = (self.time, (target - self.time) / steps);
-            for taken in 0..steps as u64 {
-                self.time = start + taken as f64 * step;
-                self.find_first_slope(problem)?;
-                self.try_step(problem, step)?;
-                mem::swap(&mut self.state, &mut self.next);
-            }
-            self.time = target;
-            problem.record(index, &self.state)?;
         }
         Ok(())
     }

@@ -20,7 +20,7 @@ mod tests;
 
 pub use algebraic::{SOLVE_NEWTON, SOLVE_POWELL};
 pub use bdf::{DAE, ODE_BDF};
-pub use explicit::{ODE_CKRK, ODE_RK4, ODE_RK45};
+pub use explicit::{ODE_CKRK, ODE_RK45};
 pub use quadrature::INTEGRATE_1D;
 
 use faer::Accum;
@@ -29,7 +29,7 @@ use crate::linalg::product::{Factor, multiply};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
 pub(crate) static KERNELS: &[&Kernel] =
-    &[&ODE_RK45, &ODE_CKRK, &ODE_RK4, &ODE_BDF, &DAE, &SOLVE_NEWTON, &SOLVE_POWELL, &INTEGRATE_1D];
+    &[&ODE_RK45, &ODE_CKRK, &ODE_BDF, &DAE, &SOLVE_NEWTON, &SOLVE_POWELL, &INTEGRATE_1D];
 
 const PARAMETERS: usize = 0;
 const FIXED: usize = 1;

@@ -53,9 +53,8 @@ fn check_rejection(call: &Call, cause: &str) {
 fn odes_match_closed_forms() {
     let function: UserFunction = |x, fixed| vec![x[2], -x[4] * x[4] * x[1], -fixed[0] * x[5] * x[0] * x[3]];
     let exact = |t: f64| [(2.0 * (t - 0.5)).cos(), -2.0 * (2.0 * (t - 0.5)).sin(), (-0.3 * (t * t - 0.25)).exp()];
-    for (kernel, controls) in ADAPTIVE.map(|kernel| (kernel, &TIGHT[..])).into_iter().chain([(&ODE_RK4, &[200.0][..])])
-    {
-        let call = call(kernel, function, &[&[2.0, 0.3], &[2.0], controls, &[1.0, 0.0, 1.0], &[0.5], &TIMES], 12);
+    for kernel in ADAPTIVE {
+        let call = call(kernel, function, &[&[2.0, 0.3], &[2.0], &TIGHT, &[1.0, 0.0, 1.0], &[0.5], &TIMES], 12);
         check_result(&call, TIMES.map(exact).as_flattened(), 5e-8);
         check_derivatives(&call);
     }
