@@ -4,6 +4,7 @@ use stanlift_ir::Int;
 use stanlift_kernels::linalg::MATMUL;
 
 use crate::context::Context;
+use crate::library::algebra::require_multiplicable;
 use crate::value::{Complex, Form, Kind, Number, Shape, Tensor};
 
 /// The longest inner dimension that is unrolled in a product with a vector, where passes can then see each row.
@@ -21,8 +22,7 @@ pub fn product<'a>(cx: Context<'a>, a: &Tensor<'a>, b: &Tensor<'a>) -> Tensor<'a
         return Tensor::lazy(shape, move |index| a.at(&index[..1]) * b.at(&index[1..]));
     }
     let (outer_a, outer_b, inner) = (&a.dims[..a.dims.len() - 1], &b.dims[1..], b.dims[0]);
-    let columns = a.dims[outer_a.len()];
-    cx.require_equal(("the number of columns on the left", columns), ("the number of rows on the right", inner));
+    require_multiplicable(cx, a, b);
     let form = match (a.form, b.form) {
         (Form::RowVector, Form::Vector) => return dot(a, b).into(),
         (Form::RowVector, _) => Form::RowVector,
