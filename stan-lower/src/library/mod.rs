@@ -71,7 +71,12 @@ pub struct StandardLibrary;
 
 impl Library for StandardLibrary {
     fn signatures(&self, name: &str) -> Option<Cow<'_, str>> {
-        REGISTRY.0.get(name).map(|definition| &*definition.signatures).filter(|text| !text.is_empty()).map(Cow::Borrowed)
+        REGISTRY
+            .0
+            .get(name)
+            .map(|definition| &*definition.signatures)
+            .filter(|text| !text.is_empty())
+            .map(Cow::Borrowed)
     }
 
     fn names(&self) -> Vec<String> {

@@ -52,7 +52,11 @@ impl<'a> Line<'a> {
             }
             (Tree::Leaf(tensor), _) if tensor.is_scalar() => match tensor.number() {
                 Number::Complex(z) => {
-                    self.value(&Tree::Tuple(vec![z.re.into(), z.im.into()]), &Type::Tuple([Type::Real, Type::Real].into()), 0);
+                    self.value(
+                        &Tree::Tuple(vec![z.re.into(), z.im.into()]),
+                        &Type::Tuple([Type::Real, Type::Real].into()),
+                        0,
+                    );
                 }
                 number => self.scalar(number.parts()[0]),
             },

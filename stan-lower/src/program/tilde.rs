@@ -25,8 +25,7 @@ impl<'a> Frame<'a> {
         }
         // The density and the cumulative functions each promote the arguments in their own way.
         let unpromoted = |arg: &'a Expr| {
-            let Operand { value, varies } =
-                self.operand(syntax::unpromoted(arg));
+            let Operand { value, varies } = self.operand(syntax::unpromoted(arg));
             Operand { value: value.map(Tensor::reusable), varies }
         };
         let args: Vec<_> = density.arguments.iter().map(unpromoted).collect();

@@ -122,7 +122,12 @@ impl<'a> Number<'a> {
     }
 
     /// Computes only one of two numbers of `kind`.
-    pub fn branch(condition: Bool<'a>, kind: Kind, then: impl FnOnce() -> Self, otherwise: impl FnOnce() -> Self) -> Self {
+    pub fn branch(
+        condition: Bool<'a>,
+        kind: Kind,
+        then: impl FnOnce() -> Self,
+        otherwise: impl FnOnce() -> Self,
+    ) -> Self {
         let parts = condition.either(|| then().promoted(kind).parts(), || otherwise().promoted(kind).parts());
         Self::from_parts(condition.builder(), kind, |k| parts[k])
     }

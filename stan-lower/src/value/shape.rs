@@ -118,11 +118,11 @@ impl<'a> Shape<'a> {
     pub fn for_each(&self, body: impl FnOnce(&[Int<'a>])) {
         // The loops around an empty dimension may be long.
         if self.dims.iter().all(|size| size.known() != Some(0)) {
-            self.nest(&self.memory_order(), self.dims.clone(), Box::new(body));
+            self.nest(&self.memory_order(), self.dims.clone(), body);
         }
     }
 
-    fn nest(&self, order: &[usize], mut index: Dims<'a>, body: Box<dyn FnOnce(&[Int<'a>]) + '_>) {
+    fn nest(&self, order: &[usize], mut index: Dims<'a>, body: impl FnOnce(&[Int<'a>])) {
         match order.split_first() {
             None => body(&index),
             Some((&d, inner)) => self.dims[d].times(|i| {

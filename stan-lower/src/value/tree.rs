@@ -45,7 +45,9 @@ impl<T> Tree<T> {
     fn zip_with<U, V>(&self, other: &Tree<U>, f: &mut dyn FnMut(&T, &U) -> V) -> Tree<V> {
         match self {
             Self::Leaf(leaf) => Tree::Leaf(f(leaf, other.leaf())),
-            Self::Tuple(fields) => Tree::Tuple(fields.iter().zip(other.fields()).map(|(a, b)| a.zip_with(b, f)).collect()),
+            Self::Tuple(fields) => {
+                Tree::Tuple(fields.iter().zip(other.fields()).map(|(a, b)| a.zip_with(b, f)).collect())
+            }
         }
     }
 }

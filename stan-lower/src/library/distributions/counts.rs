@@ -5,8 +5,8 @@ use stanlift_kernels::random::{EXPONENTIAL, GAMMA, LOG_GAMMA, POISSON};
 
 use super::broadcast::Role::{FirstShape, LogMean, Mean, Precision, Rate, SecondShape, Shape};
 use super::density::{Density, require_below};
-use super::tail::Tail;
 use super::quadrature::log_total;
+use super::tail::Tail;
 use crate::context::Context;
 use crate::context::Domain::{Finite, NonNegative, NotNan, Positive, PositiveFinite};
 use crate::library::Registry;

@@ -15,7 +15,12 @@ pub(super) fn log_total<'a>(first: Real<'a>, last: Real<'a>, log_mass: impl FnOn
 }
 
 /// The log mean of `exp(f)` over an interval, by the Gauss–Legendre rule of `order` points.
-pub(super) fn log_mean<'a>(order: u8, start: Real<'a>, width: Real<'a>, f: impl FnOnce(Real<'a>) -> Real<'a>) -> Real<'a> {
+pub(super) fn log_mean<'a>(
+    order: u8,
+    start: Real<'a>,
+    width: Real<'a>,
+    f: impl FnOnce(Real<'a>) -> Real<'a>,
+) -> Real<'a> {
     let b = start.builder();
     let [nodes, log_weights] = [(); 2].map(|()| Buffer::<Real>::new(b.int(order.into())));
     for k in 0..order {

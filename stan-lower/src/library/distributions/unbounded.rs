@@ -87,7 +87,9 @@ fn skew_normal_lower_tail<'a>(z: Real<'a>, alpha: Real<'a>) -> Real<'a> {
     let integral = || {
         let reach = 2.0 * NEGLIGIBLE_FALL / (1.0 + alpha.max(0.0).square());
         let width = (reach / ((z.square() + reach).sqrt() - z)).detach();
-        log_mean(24, z - width, width, |t| (alpha * t).log_phi() - 0.5 * t.square()) + width.log() + (LN_2 - LN_SQRT_2PI)
+        log_mean(24, z - width, width, |t| (alpha * t).log_phi() - 0.5 * t.square())
+            + width.log()
+            + (LN_2 - LN_SQRT_2PI)
     };
     (z * alpha.max(0.5)).lt(-3.0).branch(integral, || (phi(z) - 2.0 * z.owens_t(alpha)).max(0.0).log())
 }
