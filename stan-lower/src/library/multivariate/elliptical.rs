@@ -79,7 +79,7 @@ fn process<'a>(d: &Density<'_, 'a>, call: &Call<'a>, given: Given) {
     require_each(call.cx, VARIATE, &y, Domain::Finite);
     require_each(call.cx, "a weight", &weights, Domain::PositiveFinite);
     if given == Given::Covariance {
-        require_each(call.cx, given.name(), call.tensor(1), Domain::Finite);
+        require_each(call.cx, given.name(), &spread.factor, Domain::Finite);
     }
     d.constant(|| normal_constant(order) * count);
     d.term_of([1], || -spread.log_scale() * count);

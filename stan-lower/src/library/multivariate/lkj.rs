@@ -9,8 +9,8 @@ use stanlift_kernels::random::BETA;
 use super::density::{Density, define};
 use super::{VARIATE, require_factor};
 use crate::context::Domain;
-use crate::library::algebra::{log_determinant_triangular, require_each, require_square};
-use crate::library::transforms::{Named, from_partial_correlations, times_transpose};
+use crate::library::algebra::{log_determinant_triangular, require_each, require_square, times_own_transpose};
+use crate::library::transforms::{Named, from_partial_correlations};
 use crate::library::{Call, Operand, Registry, lower};
 use crate::value::Tensor;
 
@@ -27,7 +27,7 @@ pub(super) fn register(registry: &mut Registry) {
     });
     define(registry, "lkj_cov_lpdf", "(matrix, vector, vector, real) => real", covariance);
 
-    registry.define("lkj_corr_rng", "(int, real) => matrix", |call| times_transpose(call.cx, &draw(call)).into());
+    registry.define("lkj_corr_rng", "(int, real) => matrix", |call| times_own_transpose(call.cx, &draw(call)).into());
     registry.define("lkj_corr_cholesky_rng", "(int, real) => matrix", |call| draw(call).into());
 }
 

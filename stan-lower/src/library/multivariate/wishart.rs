@@ -9,10 +9,11 @@ use super::density::{Density, define};
 use super::spread::Given;
 use super::{FREEDOM, VARIATE, draw_chi_square, require_factor};
 use crate::context::Domain;
-use crate::library::algebra::{cholesky, log_determinant_triangular, solve_lower, solve_lower_transposed};
+use crate::library::algebra::{
+    cholesky, log_determinant_triangular, solve_lower, solve_lower_transposed, times_own_transpose,
+};
 use crate::library::math::lmgamma;
 use crate::library::operators::product;
-use crate::library::transforms::times_transpose;
 use crate::library::{Call, Registry};
 use crate::value::Tensor;
 
@@ -82,7 +83,7 @@ impl Wishart {
             true => solve_lower_transposed(cx, &bartlett, &scale.transposed()).transposed(),
             false => product(cx, &scale, &bartlett),
         };
-        if self.given == Given::Factor { factor.stored() } else { times_transpose(cx, &factor) }
+        if self.given == Given::Factor { factor.stored() } else { times_own_transpose(cx, &factor) }
     }
 
     /// The Cholesky factor that the argument at `position` is or has, checked.

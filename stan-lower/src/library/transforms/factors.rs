@@ -6,7 +6,7 @@ use stanlift_ir::{Int, Real};
 
 use super::add_log_jacobian;
 use crate::context::Context;
-use crate::library::operators::product;
+use crate::library::algebra::times_own_transpose;
 use crate::value::{Form, Kind, Shape, Tensor};
 
 /// What a factor with rows of length 1 stands for, which decides the order of its free reals and their Jacobian.
@@ -122,14 +122,7 @@ pub fn free_covariance_factor<'a>(factor: &Tensor<'a>) -> Tensor<'a> {
 pub fn covariance<'a>(cx: Context<'a>, free: &Tensor<'a>, shape: &Shape<'a>) -> Tensor<'a> {
     let size = shape.dims[0];
     add_log_jacobian(cx, || size.sum(|j| LN_2 + log_diagonal(free, j) * (size - j)));
-    times_transpose(cx, &covariance_factor(cx, free, shape))
-}
-
-/// `L Lᵀ`, symmetric to the last digit.
-pub fn times_transpose<'a>(cx: Context<'a>, factor: &Tensor<'a>) -> Tensor<'a> {
-    let factor = factor.stored();
-    let square = product(cx, &factor, &factor.transposed());
-    square.selected(square.shape(), |index| [index[0].max(index[1]), index[0].min(index[1])][..].into()).stored()
+    times_own_transpose(cx, &covariance_factor(cx, free, shape))
 }
 
 fn log_diagonal<'a>(free: &Tensor<'a>, j: Int<'a>) -> Real<'a> {

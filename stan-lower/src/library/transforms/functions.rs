@@ -42,7 +42,7 @@ const MAX_ARRAY_RANK: usize = 7;
 pub(in crate::library) fn register(registry: &mut Registry) {
     for &(name, settings, make) in ELEMENTWISE {
         let settings = ", real | T".repeat(settings);
-        let signatures = format!("(T{settings}) => T for T in array[0..{MAX_ARRAY_RANK}] (real | dense)");
+        let signatures = format!("(T{settings}) => T for T in array[0..8] real | array[0..{MAX_ARRAY_RANK}] dense");
         define(registry, name, [signatures.clone(), signatures], move |call| make(&|k| Some(setting(call, k))));
     }
     for &(name, element, structure) in SELF_SIZED {

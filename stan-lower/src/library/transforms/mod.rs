@@ -15,7 +15,7 @@ use stanlift_front::typed::Constraint;
 use stanlift_ir::{Int, Real, Staged};
 
 pub(super) use checks::Named;
-pub(super) use factors::{from_partial_correlations, times_transpose};
+pub(super) use factors::from_partial_correlations;
 pub(super) use functions::register;
 pub(super) use vectors::map_columns;
 

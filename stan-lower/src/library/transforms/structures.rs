@@ -3,11 +3,11 @@
 use stanlift_front::typed::Structure;
 use stanlift_ir::Int;
 
-use super::factors::{self, Correlation, lower_entries, times_transpose, triangle};
+use super::factors::{self, Correlation, lower_entries, triangle};
 use super::vectors::{self, map_columns, map_rows};
 use super::{Named, for_each_element};
 use crate::context::Context;
-use crate::library::algebra::require_square;
+use crate::library::algebra::{require_square, times_own_transpose};
 use crate::value::{Dims, Form, Shape, Tensor};
 
 /// The shape of the free reals of a value of this shape.
@@ -43,7 +43,7 @@ pub fn constrain<'a>(cx: Context<'a>, structure: Structure, free: &Tensor<'a>, s
             Structure::RowStochasticMatrix => map_rows(free, shape.dims[1], |free| vectors::simplex(cx, free)),
             Structure::CholeskyFactorCorr => factors::correlation_factor(cx, Correlation::Factor, free, rows),
             Structure::CorrMatrix => {
-                times_transpose(cx, &factors::correlation_factor(cx, Correlation::Matrix, free, rows))
+                times_own_transpose(cx, &factors::correlation_factor(cx, Correlation::Matrix, free, rows))
             }
             Structure::CholeskyFactorCov => factors::covariance_factor(cx, free, shape),
             Structure::CovMatrix => factors::covariance(cx, free, shape),
