@@ -66,7 +66,9 @@ pub fn weighted<'a>(weight: Real<'a>, term: impl FnOnce() -> Real<'a>) -> Real<'
 
 /// The standard normal's cumulative distribution function.
 pub fn phi(x: Real<'_>) -> Real<'_> {
-    0.5 * (x * -FRAC_1_SQRT_2).erfc()
+    let tail = (x.lt(0.0).select::<Real>(-x, x) * FRAC_1_SQRT_2).erfc();
+    // Programs compute `1 − Phi(x)`, which magnifies the last bit, so this rounds as `1 + erf` does in Stan.
+    0.5 * x.lt(0.0).select::<Real>(tail, 1.0 + (1.0 - tail))
 }
 
 /// The logarithm of the multivariate gamma function of order `k`.

@@ -104,11 +104,14 @@ impl Planner<'_> {
     /// Fewer or cheaper terms with the same sum, if there are any.
     fn regrouped(&mut self, this: &Arrangement, sum: Term) -> Option<Vec<Term>> {
         let addends = self.terms.expand(sum, Splitting::Free(&this.uses));
-        let count = addends.len();
+        // Folding two constants saves too little to disturb a formula's rounding for.
+        let one = self.terms.constant(1.0);
+        let work = |addends: &[Addend]| addends.iter().filter(|it| [it.weight, it.factor, it.atom] != [one; 3]).count();
+        let before = work(&addends);
         let mut addends = self.terms.collect(addends);
         let mut terms = self.share_clusters(&mut addends, this.rows);
         terms.extend(self.matrix_product(&mut addends, this.rows));
-        (addends.len() < count).then(|| addends.into_iter().map(|it| self.terms.product(it)).chain(terms).collect())
+        (work(&addends) < before).then(|| addends.into_iter().map(|it| self.terms.product(it)).chain(terms).collect())
     }
 
     /// Takes out the addends that can be summed once for each group of rows, and gives lookups of those sums.

@@ -18,8 +18,9 @@ const MAX_UNROLLED_WIDTH: usize = 12;
 const SAFE_SIZES: std::ops::Range<f64> = 1e-50..1e50;
 /// Terms that are this many times the residual call for centring.
 const MAX_CANCELLATION: f64 = 1e3;
-/// How many residual standard deviations a column must explain, to have a centre other than 0.
-const SIGNIFICANCE: f64 = 8.0;
+/// The most that a term may be at its centre, as a multiple of the outcome. A prior can keep the unknowns far from a
+/// greater centre, and measuring from it would then lose the digits that centring is meant to keep.
+const MAX_CENTRE: f64 = 1e2;
 
 /// `outer × (inner × scale × form)²`
 struct Square {
@@ -152,8 +153,8 @@ impl Design {
         let plain = self.triangle(&self.columns[self.columns.len() - 1]);
         let residual = (plain.least_squares() / rows as f64).sqrt();
         let sizes: Vec<f64> = self.columns.iter().map(|(scale, data)| self.mean_size(*scale, data, rows)).collect();
-        let rounding = f64::EPSILON * sizes[sizes.len() - 1] * (rows as f64).sqrt();
-        let centres = plain.solve(SIGNIFICANCE * residual.max(rounding));
+        let outcome = sizes[sizes.len() - 1];
+        let centres = plain.solve(&sizes.iter().map(|size| MAX_CENTRE * outcome / size).collect::<Vec<_>>());
         let mut terms = centres.iter().flat_map(|of_group| of_group.iter().zip(&sizes));
         if terms.all(|(centre, size)| centre.abs() * size <= MAX_CANCELLATION * residual) {
             return (plain, Vec::new());

@@ -50,15 +50,14 @@ impl Triangle {
         (0..groups).map(|group| self.row(group, last)[last].powi(2)).sum()
     }
 
-    /// For each group, the unknowns that give that sum, followed by 1. An unknown is left at 0 where it would explain
-    /// no more than `noise`, so that a column that is nearly a combination of others does not make it huge.
-    pub fn solve(&self, noise: f64) -> Vec<Vec<f64>> {
+    /// For each group, the unknowns that give that sum, followed by 1. An unknown is left at 0 where it would be
+    /// past its limit, as it is when its column is nearly a combination of others.
+    pub fn solve(&self, limits: &[f64]) -> Vec<Vec<f64>> {
         let substitute = |unknowns: &mut [f64], group, columns: Range<usize>| {
             for column in columns.rev() {
                 let row = self.row(group, column);
-                let rest = dot(&row[column + 1..], &unknowns[column + 1..]);
-                let unknown = -rest / row[column];
-                unknowns[column] = if rest.abs() > noise && unknown.is_finite() { unknown } else { 0.0 };
+                let unknown = -dot(&row[column + 1..], &unknowns[column + 1..]) / row[column];
+                unknowns[column] = if unknown.abs() < limits[column] { unknown } else { 0.0 };
             }
         };
         let (last, mut shared) = (self.width - 1, vec![1.0; self.width]);
