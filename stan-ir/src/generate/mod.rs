@@ -13,6 +13,7 @@
 //! });
 //! ```
 
+mod choices;
 mod expression;
 mod routine;
 mod scope;
@@ -24,7 +25,8 @@ use proptest::collection::vec;
 use proptest::prelude::{Strategy, any};
 
 use crate::{Buffer, Builder, Cell, Length, Module, ModuleBuilder, Optimise, ScalarType, Type};
-use scope::{Choices, Scope};
+pub use choices::Choices;
+use scope::Scope;
 
 /// A density, and a point at which to evaluate it. `Debug` shows the density's text.
 #[derive(Clone)]

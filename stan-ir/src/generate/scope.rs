@@ -1,34 +1,7 @@
 //! What generated code can use at one point in a function, and the regions that bound it.
 
+use super::Choices;
 use crate::{Bool, Buffer, Builder, Cell, Int, Length, Optimise, Real, ScalarType, Staged, Type, Values};
-
-/// A stream of choices. Past its end each is 0, which always stands for the simplest option.
-#[derive(Default)]
-pub(super) struct Choices(std::vec::IntoIter<u8>);
-
-impl Choices {
-    pub fn new(choices: &[u8]) -> Self {
-        Self(Vec::from(choices).into_iter())
-    }
-
-    pub fn below(&mut self, limit: i64) -> i64 {
-        i64::from(self.0.next().unwrap_or(0)) % limit
-    }
-
-    pub fn one_in(&mut self, odds: i64) -> bool {
-        self.below(odds) == odds - 1
-    }
-
-    pub fn pick<T: Copy>(&mut self, options: &[T]) -> T {
-        options[self.below(options.len() as i64) as usize]
-    }
-
-    /// One of the `items` that pass `test`, if any does. The simplest is the last.
-    pub fn find<T: Copy>(&mut self, items: &[T], test: impl Fn(&T) -> bool) -> Option<T> {
-        let options: Vec<T> = items.iter().rev().copied().filter(test).collect();
-        (!options.is_empty()).then(|| self.pick(&options))
-    }
-}
 
 /// A buffer of reals, all of them written.
 #[derive(Clone, Copy)]

@@ -1,46 +1,15 @@
-//! Differential testing, for whoever writes a backend or a pass: does it give the answers of the tape?
-//!
-//! ```
-//! use std::sync::Arc;
-//! use stanlift::ir::{Optimise, generate::Case};
-//! use stanlift::testing::Reference;
-//!
-//! // In a property test, the case comes from `generate::cases()`.
-//! let case = Case { q: vec![0.3, -0.8], choices: vec![vec![20, 1, 0, 0, 0, 0, 5]] };
-//! let density = case.density(Optimise::Nothing).verify()?;
-//! let reference = Reference::new(density.clone(), &case.q)?;
-//! reference.compare_density(Arc::new(stanlift_interp::Interpreter::new(density)?))?;
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+//! The tape's answer for a density at a point, and how other answers are judged against it.
 
 use std::sync::{Arc, mpsc};
 
-use stanlift_interp::{Interpreter, RunError, TapeGradient};
+use stanlift_interp::{RunError, TapeGradient};
 use stanlift_ir::{EntryError, Environment, Executable, Stop, Verified};
 use stanlift_kernels::random::Rng;
-
-use crate::CompileError;
 
 /// How far apart two answers may be, as a fraction of the largest number in the tape's.
 const TOLERANCE: f64 = 1e-10;
 /// They may also differ by as much as the tape's own answer moves when the point moves by this fraction.
 const NUDGE: f64 = 1e-11;
-
-/// An executable, with the name of what made it.
-pub type Named = (&'static str, Arc<dyn Executable>);
-
-/// A module as it stands on each backend that is built in, the interpreter first.
-pub fn executables(module: &Verified) -> Result<Vec<Named>, CompileError> {
-    Ok(vec![
-        ("interp", Arc::new(Interpreter::new(module.clone()).map_err(CompileError::new)?)),
-        #[cfg(feature = "native")]
-        ("native", stanlift_cranelift::compile(module).map_err(CompileError::new)?),
-        #[cfg(feature = "native")]
-        ("native baseline", stanlift_cranelift::compile_baseline(module).map_err(CompileError::new)?),
-        #[cfg(feature = "wasm")]
-        ("wasm", stanlift_wasm::compile(module).map_err(CompileError::new)?),
-    ])
-}
 
 /// How an answer differs from the tape's.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -97,6 +66,7 @@ fn with_gradient<E>(len: usize, run: impl FnOnce(&mut [f64]) -> Result<f64, E>) 
 
 /// The tape's answer for one density at one point.
 pub struct Reference {
+    pub(super) density: Verified,
     tape: TapeGradient,
     q: Vec<f64>,
     expected: Observation,
@@ -107,7 +77,7 @@ pub struct Reference {
 impl Reference {
     /// Tapes the undifferentiated `density` at `q`.
     pub fn new(density: Verified, q: &[f64]) -> Result<Self, ReferenceError> {
-        let tape = TapeGradient::new(density)?;
+        let tape = TapeGradient::new(density.clone())?;
         let run = |q: &[f64], environment: &mut Environment| {
             with_gradient(q.len(), |gradient| tape.interpreter().gradient(q, gradient, environment))
         };
@@ -121,7 +91,7 @@ impl Reference {
         let scale = numbers.iter().filter(|x| x.is_finite()).fold(1.0, |scale, x| x.abs().max(scale));
         let movement = |k: usize| nearby.get(k).map_or(0.0, |near| (near - numbers[k]).abs().max(0.0));
         let tolerances = (0..numbers.len()).map(|k| TOLERANCE * scale + movement(k)).collect();
-        Ok(Self { tape, q: q.to_vec(), expected, tolerances })
+        Ok(Self { density, tape, q: q.to_vec(), expected, tolerances })
     }
 
     /// Whether the tape reached a finite density and gradient.

@@ -1,0 +1,146 @@
+//! On random Stan programs, every pass and backend gives the answers of the tape.
+//!
+//! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make the search longer or different.
+
+#[path = "support/search.rs"]
+mod search;
+
+use std::cell::Cell;
+
+use approx::abs_diff_eq;
+use proptest::prelude::{Strategy, prop_assert, prop_assert_eq};
+use search::{Differences, search, some_passes};
+use stanlift::ir::Finding;
+use stanlift::ir::passes::Pipeline;
+use stanlift::testing::programs::{Case, cases, regressions};
+use stanlift::{Backend, Options, Terms};
+
+/// Regressions, each in one of its spellings.
+fn any_regressions() -> impl Strategy<Value = Case> {
+    regressions().prop_map(|[loops, vectorised]| if loops.seed % 3 == 0 { vectorised } else { loops })
+}
+
+/// Compares the passes whose bits are `chosen` for each case.
+fn check_pipeline(count: u32, cases: &impl Strategy<Value = Case>, pipeline: &Pipeline, chosen: fn(&Case) -> u64) {
+    search(count, cases, |case| {
+        case.reference()?.compare_pipeline(&some_passes(pipeline, chosen(case)))?;
+        Ok(())
+    });
+}
+
+/// Checks the tape's gradients, and gives the number of densities that were not finite.
+fn check_differences(count: u32, cases: &impl Strategy<Value = Case>) -> usize {
+    let differences = Differences::default();
+    search(count, cases, |case| differences.compare(&case.reference()?, case.model(Backend::Interp)?.dim()));
+    differences.assert_most_were_compared()
+}
+
+#[test]
+fn gradients_agree_with_no_optimisation() {
+    check_pipeline(64, &cases(), &Pipeline::gradient(), |_| 0);
+}
+
+#[test]
+fn gradients_agree_after_every_pass() {
+    check_pipeline(128, &cases(), &Pipeline::gradient(), |_| u64::MAX);
+}
+
+#[test]
+fn gradients_agree_after_any_choice_of_passes() {
+    check_pipeline(64, &cases(), &Pipeline::gradient(), |case| case.seed);
+}
+
+#[test]
+fn densities_agree_after_every_pass() {
+    check_pipeline(64, &cases(), &Pipeline::value(), |_| u64::MAX);
+}
+
+#[test]
+fn the_tape_agrees_with_finite_differences_and_most_densities_are_finite() {
+    assert!(check_differences(256, &cases()) > 0, "some reject");
+    check_differences(32, &any_regressions());
+}
+
+#[test]
+fn the_programs_use_each_part_of_the_language() {
+    let marks = [
+        "while (",
+        "break;",
+        "continue;",
+        "return total + (depth",
+        "reject(",
+        " T[",
+        "_lp(",
+        "_lupdf(",
+        "_jacobian(",
+        "tuple(",
+        "complex ",
+        "simplex[",
+        "cholesky_decompose(",
+        "[2:]",
+    ];
+    let counts = marks.map(|_| Cell::new(0));
+    let total = search(512, &cases(), |case| {
+        marks
+            .iter()
+            .zip(&counts)
+            .for_each(|(mark, count)| count.update(|n| n + usize::from(case.source.contains(mark))));
+        Ok(())
+    });
+    for (mark, count) in marks.iter().zip(counts.map(Cell::into_inner)) {
+        println!("{count} of {total} programs have `{mark}`");
+        assert!(count * 100 >= total, "too few have `{mark}`");
+    }
+}
+
+#[test]
+fn regressions_agree_after_every_pass_and_each_rewrite_of_the_specialiser_fires() {
+    let names = ["summed", "merged", "shared", "collapsed", "split", "multiplied", "unspecialised"];
+    let position = |finding| match finding {
+        Finding::Summed { .. } => Some(0),
+        Finding::Merged { .. } => Some(1),
+        Finding::Shared { .. } => Some(2),
+        Finding::Collapsed { .. } => Some(3),
+        Finding::Split { .. } => Some(4),
+        Finding::Multiplied { .. } => Some(5),
+        Finding::Unspecialised(_) => Some(6),
+        Finding::Vectorised | Finding::Unvectorised(_) => None,
+    };
+    let counts = names.map(|_| Cell::new(0));
+    let total = search(128, &any_regressions(), |case| {
+        let module = case.reference()?.compare_pipeline(&Pipeline::gradient())?;
+        for (k, count) in counts.iter().enumerate() {
+            count.update(|n| n + usize::from(module.remarks.iter().any(|it| position(it.finding) == Some(k))));
+        }
+        Ok(())
+    });
+    for (name, count) in names.iter().zip(counts.map(Cell::into_inner)) {
+        println!("{count} of {total} regressions have a loop that was {name}");
+        assert!(count * 50 >= total, "too few were {name}");
+    }
+}
+
+#[test]
+fn regressions_agree_after_any_choice_of_passes() {
+    check_pipeline(64, &any_regressions(), &Pipeline::gradient(), |case| case.seed);
+}
+
+#[test]
+fn a_regression_has_one_density_however_it_is_spelt() {
+    let options = Options { terms: Terms { constants: true, jacobian: true }, ..Options::default() };
+    search(64, &regressions(), |spellings| {
+        let mut answers = Vec::new();
+        for case in spellings {
+            let model = case.model(options.clone())?;
+            let answer = model.gradient(&case.point(&model));
+            answers.push(answer.map_or(Vec::new(), |(density, gradient)| [vec![density], gradient].concat()));
+        }
+        let scale = answers[0].iter().fold(1.0, |scale, x| x.abs().max(scale));
+        prop_assert_eq!(answers[0].len(), answers[1].len());
+        for (&loops, &vectorised) in answers[0].iter().zip(&answers[1]) {
+            let agree = abs_diff_eq!(loops, vectorised, epsilon = 1e-8 * scale);
+            prop_assert!(agree || !(loops.is_finite() || vectorised.is_finite()), "{loops} is not {vectorised}");
+        }
+        Ok(())
+    });
+}
