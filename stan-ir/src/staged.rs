@@ -294,8 +294,11 @@ impl<'a> Bool<'a> {
 
     /// Runs one of two pieces of code.
     pub fn when_else(self, then: impl FnOnce(), otherwise: impl FnOnce()) {
-        let nothing = |()| Values::new();
-        self.either(|| nothing(then()), || nothing(otherwise()));
+        fn yielding_nothing(arm: impl FnOnce()) -> Values {
+            arm();
+            Values::new()
+        }
+        self.either(|| yielding_nothing(then), || yielding_nothing(otherwise));
     }
 
     /// Computes only one of two lists of values, which have the same types.
@@ -390,7 +393,6 @@ impl<'a, T: Staged<'a>> Cell<'a, T> {
 
 impl<'a> Cell<'a, Real<'a>> {
     /// Adds to it. Unlike a read and a write, this leaves a loop free to be vectorised.
-    #[expect(clippy::should_implement_trait, reason = "it changes the cell, and gives nothing")]
     pub fn add(self, value: impl IntoStaged<'a, Real<'a>>) {
         self.0.add(0, value);
     }
