@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use stanlift_interp::{Interpreter, TapeGradient};
-use stanlift_ir::passes::Pipeline;
 use stanlift_ir::{Executable, Module, Verified};
 
-use crate::CompileError;
+use crate::{CompileError, Passes};
 
 /// What runs a model. All give the same answers, to rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,55 +56,21 @@ impl Backend {
         passes: &Passes,
         differentiate: bool,
     ) -> Result<Arc<dyn Executable>, CompileError> {
-        let module =
-            verify(if self == Self::Interp { module } else { passes.run(module, differentiate, |_, _| {})? })?;
+        let module = if self == Self::Interp { module } else { passes.run(module, differentiate, |_, _| {})? };
+        self.load(module, differentiate)
+    }
+
+    /// Makes a module ready to run as it is. The interpreter can also `tape` a density, to give its gradient.
+    pub(crate) fn load(self, module: Module, tape: bool) -> Result<Arc<dyn Executable>, CompileError> {
+        let module = verify(module)?;
         Ok(match self {
             #[cfg(feature = "native")]
             Self::Native => stanlift_cranelift::compile(&module).map_err(CompileError::new)?,
             #[cfg(feature = "wasm")]
             Self::Wasm => stanlift_wasm::compile(&module).map_err(CompileError::new)?,
-            Self::Interp if differentiate => Arc::new(TapeGradient::new(module).map_err(CompileError::new)?),
+            Self::Interp if tape => Arc::new(TapeGradient::new(module).map_err(CompileError::new)?),
             Self::Interp => Arc::new(Interpreter::new(module).map_err(CompileError::new)?),
         })
-    }
-}
-
-/// What happens to the IR on its way to a backend that compiles it.
-#[derive(Clone)]
-pub struct Passes {
-    /// For the gradient. One of these passes must differentiate.
-    pub gradient: Pipeline,
-    /// For every other function.
-    pub value: Pipeline,
-}
-
-impl Default for Passes {
-    fn default() -> Self {
-        Self { gradient: Pipeline::gradient(), value: Pipeline::value() }
-    }
-}
-
-impl Passes {
-    /// The same passes, less any called `name`.
-    #[must_use]
-    pub fn without(self, name: &str) -> Self {
-        let [gradient, value] = [self.gradient, self.value]
-            .map(|pipeline| Pipeline::new(pipeline.passes().iter().filter(|pass| pass.name() != name).cloned()));
-        Self { gradient, value }
-    }
-
-    pub(crate) fn run(
-        &self,
-        module: Module,
-        differentiate: bool,
-        observe: impl FnMut(&str, &Module),
-    ) -> Result<Module, CompileError> {
-        let pipeline = if differentiate { &self.gradient } else { &self.value };
-        let module = pipeline.run_observed(module, observe).map_err(CompileError::new)?;
-        if differentiate && module.entry().body.yields.is_empty() {
-            return Err(CompileError::new("none of the gradient's passes differentiates"));
-        }
-        Ok(module)
     }
 }
 

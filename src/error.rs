@@ -7,6 +7,8 @@ use stanlift_front::source::{Location, Severity, SourceMap, Span};
 use stanlift_ir::{Origin, Stop};
 use stanlift_lower::{DataError, JsonError};
 
+use crate::PassesError;
+
 /// Why there is no result. Its text is the whole message for a user, with any source line that it is about.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -38,6 +40,9 @@ pub enum Error {
         /// How long it is.
         found: usize,
     },
+    /// The passes cannot run as they were chosen.
+    #[error(transparent)]
+    Passes(#[from] PassesError),
     /// The backend could not make code for the model.
     #[error(transparent)]
     Compile(#[from] CompileError),

@@ -71,7 +71,7 @@ impl<'m> Evaluator<'m> {
     }
 
     fn explain(&self, stop: Stop, function: Function, point: &[f64]) -> RunError {
-        self.model.explain(stop, function, point, self.rng_before_draw.clone())
+        self.model.run_error(stop, function, point, self.rng_before_draw.clone())
     }
 
     /// Writes the draw at `point`, with NaN for whatever a rejection leaves without a value.

@@ -16,29 +16,34 @@
 //! - A [`Program`] is checked source text, and [`Data`] come from JSON or from slices.
 //! - A [`Model`] binds the two. It gives the [log density](Model::log_density) and its [gradient](Model::gradient),
 //!   maps points to [draws](Model::constrain) and [back](Model::unconstrain), and shows its [IR](Model::stages).
+//! - [`Model::explain`] says what the compiler made of each line, and [`Passes`] changes what it does.
 //! - The [`sampler`] module streams draws, reports progress and steps a chain by hand. An algorithm of your own should
 //!   take an [`Evaluator`] as the sampler does, which allocates nothing per call.
 //!
-//! Nothing here reads a file or a clock. The features `native` and `wasm` each add a [`Backend`], and `cli` adds the
-//! `stanlift` command; all three are on by default.
+//! Nothing here reads a file, and only `explain` reads a clock. The features `native` and `wasm` each add a [`Backend`],
+//! and `cli` adds the `stanlift` command; all three are on by default.
 
 mod backend;
 mod cost;
 mod error;
 mod evaluator;
+mod explain;
 mod function;
 mod model;
+mod passes;
 mod program;
 mod referee;
 mod stack;
 #[cfg(feature = "testing")]
 pub mod testing;
 
-pub use backend::{Backend, Format, Passes};
+pub use backend::{Backend, Format};
 pub use error::{CompileError, Error, Excerpt, RunError};
 pub use evaluator::Evaluator;
+pub use explain::{ExplainedLine, Explanation};
 pub use function::Function;
 pub use model::{Constrained, Model, Options};
+pub use passes::{Passes, PassesError};
 pub use program::Program;
 pub use stanlift_front::Diagnostic;
 pub use stanlift_front::source::Location;

@@ -134,6 +134,7 @@ impl Model {
     /// Checks `data` against the program's declarations, and runs its `transformed data`.
     pub fn bind(program: &Program, data: &Data, options: impl Into<Options>) -> Result<Self, Error> {
         let (options, sources) = (options.into(), &program.0.sources);
+        options.passes.check()?;
         let mut environment = options.environment(Rng::new(options.seed, 0));
         let mut run = |module| options.run_once(module, sources, &mut environment).map_err(Unbound::Run);
         match deep(|| stanlift_lower::Model::bind(Arc::clone(&program.0), data, &mut run)) {
@@ -206,9 +207,13 @@ impl Model {
         Ok(deep(|| format.emit(self.optimise(function, |_, _| {})?))?)
     }
 
-    fn optimise(&self, function: Function, mut observe: impl FnMut(&str, &Module)) -> Result<Module, CompileError> {
+    pub(crate) fn optimise(
+        &self,
+        function: Function,
+        mut observe: impl FnMut(&str, &Module),
+    ) -> Result<Module, CompileError> {
         let module = self.lower(function);
-        observe("lower", &module);
+        observe(Passes::LOWER, &module);
         self.options.passes.run(module, function == Function::Gradient, observe)
     }
 
@@ -239,11 +244,11 @@ impl Model {
     fn run(&self, function: Function, input: &[f64], outputs: usize) -> Result<(f64, Vec<f64>), Error> {
         let (mut output, mut environment) = (vec![0.0; outputs], self.options.environment(Rng::new(0, 0)));
         let result = self.instantiate(function)?.run(input, &mut output, &mut environment);
-        Ok((result.map_err(|stop| self.explain(stop, function, input, environment.rng))?, output))
+        Ok((result.map_err(|stop| self.run_error(stop, function, input, environment.rng))?, output))
     }
 
     /// Says why a run stopped, by repeating it on the interpreter. `rng` is the generator as that run found it.
-    pub(crate) fn explain(&self, stop: Stop, function: Function, input: &[f64], rng: Rng) -> RunError {
+    pub(crate) fn run_error(&self, stop: Stop, function: Function, input: &[f64], rng: Rng) -> RunError {
         let replay = || self.referee(function)?.replay(input, &mut self.options.muted(rng));
         RunError::explain(stop, &self.bound.program().sources, replay)
     }

@@ -106,6 +106,14 @@ impl SourceMap {
         &file.text[range]
     }
 
+    /// The whole line on which `span` starts, without its newline.
+    pub fn line(&self, span: Span) -> Span {
+        let (file, range) = self.resolve(span);
+        let start = file.text[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
+        let end = file.text[start..].find('\n').map_or(file.text.len(), |len| start + len);
+        Span { start: file.start + start as u32, end: file.start + end as u32 }
+    }
+
     /// The file, line and column at which `span` starts.
     pub fn locate(&self, span: Span) -> Location<'_> {
         let (file, range) = self.resolve(span);

@@ -113,6 +113,28 @@ fn emit_prints_each_stage() {
 }
 
 #[test]
+fn passes_are_listed_and_chosen() {
+    let (folder, emit) = (Folder::new(), "emit m.stan --data d.json --after all");
+    let names =
+        |text: String, word: fn(&str) -> Option<&str>| text.lines().filter_map(word).collect::<Vec<_>>().join(",");
+    let stages = |flags: &str| names(folder.run(&format!("{emit} {flags}")), |line| line.strip_prefix("// after "));
+    let listed = names(folder.run("passes"), |line| line.split(' ').next());
+    assert_eq!(stages(""), format!("lower,{listed}"));
+    assert_eq!(
+        stages("--passes unroll,differentiate,polish,simplify --skip-pass polish"),
+        "lower,unroll,differentiate,simplify"
+    );
+    folder.refuse(&format!("{emit} --passes vectorise,differentiate"), "`vectorise` after `differentiate`");
+    folder.refuse(&format!("{emit} --skip-pass differentiate"), "`differentiate` once");
+    folder.refuse(&format!("{emit} --passes differentiate,varnish"), "varnish polish");
+}
+
+#[test]
+fn explain_reports_the_time() {
+    assert!(mentions(&Folder::new().run("explain m.stan --data d.json"), "One gradient takes"));
+}
+
+#[test]
 fn includes_are_found_on_the_path_and_beside_the_program() {
     let folder = Folder::new();
     folder.write("models/main.stan", "#include a.stan\n#include b.stan\n");
@@ -160,6 +182,7 @@ fn bad_input_is_refused_and_leaves_nothing_behind() {
     folder.refuse("sample m.stan --data m.stan", "m.stan JSON line 2");
     folder.refuse("sample m.stan --data bad.json --output new/fit", "initial -2");
     folder.refuse("sample m.stan --data d.json --chains 0", "chains");
+    folder.refuse("sample m.stan --data d.json --draws 0", "draws least 1");
     folder.refuse("sample m.stan --data d.json --output d.json/fit", "use d.json/fit");
     folder.refuse("sample m.stan --backend abacus", "abacus interp");
     folder.refuse("constrain m.stan --data d.json --at d.json", "d.json points");

@@ -9,6 +9,8 @@ mod command;
 mod data;
 mod density;
 mod errors;
+mod explain;
 mod language;
 mod layout;
 mod parameter_order;
+mod passes;

@@ -24,8 +24,12 @@ pub enum Command {
     Constrain(Points),
     /// Time compilation and the gradient
     Bench(Density),
+    /// Say what the compiler made of each line, and where the gradient's time goes
+    Explain(Input),
     /// Print the IR or the code of one of a model's functions
     Emit(Emit),
+    /// List the compiler's passes, in the order in which they run
+    Passes,
 }
 
 #[derive(Args)]
@@ -50,6 +54,9 @@ pub struct Input {
     /// Decides every random number
     #[arg(long, default_value_t = Settings::default().seed)]
     pub seed: u64,
+    /// Run exactly these passes for the gradient, in this order [default: all that `stanlift passes` lists]
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = pass_names(), hide_short_help = true)]
+    pub passes: Option<Vec<String>>,
     /// Turn off one of the compiler's passes; may be repeated
     #[arg(long, value_name = "PASS", value_parser = pass_names(), hide_short_help = true)]
     pub skip_pass: Vec<String>,

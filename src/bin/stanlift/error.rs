@@ -8,6 +8,8 @@ pub enum Error {
     #[error(transparent)]
     Model(#[from] stanlift::Error),
     #[error(transparent)]
+    Passes(#[from] stanlift::PassesError),
+    #[error(transparent)]
     Sampler(#[from] stanlift::sampler::Error),
     #[error(transparent)]
     Fatal(#[from] stanlift::sampler::Fatal),

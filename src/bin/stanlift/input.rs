@@ -49,7 +49,8 @@ impl Input {
         let parse =
             |path: &PathBuf| read(path, Data::from_json)?.map_err(|cause| Error::Data { path: path.clone(), cause });
         let data = self.data.as_ref().map(parse).transpose()?.unwrap_or_default();
-        let passes = self.skip_pass.iter().fold(Passes::default(), |passes, name| passes.without(name));
+        let chosen = self.passes.as_ref().map(Passes::named).transpose()?.unwrap_or_default();
+        let passes = self.skip_pass.iter().fold(chosen, |passes, name| passes.without(name));
         let options = Options { seed: self.seed, terms, passes, printer: Arc::new(printer), ..self.backend.into() };
         Model::bind(&program, &data, options).map_err(|error| match error {
             stanlift::Error::Data { .. } if self.data.is_none() => Error::NoData(error),

@@ -6,6 +6,7 @@ mod emit;
 mod error;
 mod input;
 mod output;
+mod passes;
 mod points;
 mod progress;
 mod sample;
@@ -14,6 +15,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use stanlift::Terms;
 
 use arguments::Command;
 use error::Error;
@@ -42,7 +44,9 @@ fn run(command: Command, out: &mut dyn Write) -> Result<(), Error> {
         Command::LogDensity(arguments) => points::log_density(&arguments, out),
         Command::Constrain(arguments) => points::constrain(&arguments, out),
         Command::Bench(arguments) => bench::run(&arguments, out),
+        Command::Explain(input) => Ok(writeln!(out, "{}", input.model(Terms::default())?.explain()?)?),
         Command::Emit(arguments) => emit::run(&arguments, out),
+        Command::Passes => passes::run(out),
     }?;
     Ok(out.flush()?)
 }

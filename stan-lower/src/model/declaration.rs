@@ -2,7 +2,7 @@
 
 use stanlift_front::source::Span;
 use stanlift_front::typed::{Constraint, Declaration, Expr, SizedType, Statement, StatementKind, VariableId};
-use stanlift_ir::Int;
+use stanlift_ir::{Int, Origin};
 
 use crate::context::Context;
 use crate::library::transforms::{self, Transform};
@@ -34,6 +34,11 @@ impl<'a> Declared<'a> {
     /// The context of messages about the variable.
     pub fn context(self, frame: &Frame<'a>) -> Context<'a> {
         frame.cx.about(&frame.cx.unit.program[self.variable()].name, self.span)
+    }
+
+    /// Attributes to the declaration the loops that `build` makes.
+    pub fn at<T>(self, frame: &Frame<'a>, build: impl FnOnce() -> T) -> T {
+        frame.cx.b.at(Origin(self.span.start), build)
     }
 
     /// Evaluates and checks its sizes.

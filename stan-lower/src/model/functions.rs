@@ -101,13 +101,15 @@ impl Model {
     fn constrain_parameters<'a>(&self, frame: &Frame<'a>, point: Buffer<'a, Real<'a>>) {
         let b = frame.cx.b;
         for declared in declarations(&frame.cx.unit.program.parameters) {
-            let transforms = declared.transforms(frame, &self.shape(b, declared));
-            let value = transforms.zip(&self.storage[&declared.variable()], |transform, part| {
-                let coordinates = part.coordinates.clone();
-                let free = Rc::new(move |index: &[_], k| point.get(coordinates.position(b, index) + k));
-                transforms::constrain(declared.context(frame), transform, &part.extent.stage(b), free).reusable()
+            declared.at(frame, || {
+                let transforms = declared.transforms(frame, &self.shape(b, declared));
+                let value = transforms.zip(&self.storage[&declared.variable()], |transform, part| {
+                    let coordinates = part.coordinates.clone();
+                    let free = Rc::new(move |index: &[_], k| point.get(coordinates.position(b, index) + k));
+                    transforms::constrain(declared.context(frame), transform, &part.extent.stage(b), free).reusable()
+                });
+                frame.bind(declared.variable(), value, frame.locals_vary);
             });
-            frame.bind(declared.variable(), value, frame.locals_vary);
         }
     }
 
@@ -115,11 +117,13 @@ impl Model {
     fn run_block<'a>(&self, frame: &Frame<'a>, block: &'a [Statement]) {
         for statement in block {
             match Declared::new(statement) {
-                Some(declared) => frame.declare(declared.declaration, &self.shape(frame.cx.b, declared), declared.span),
+                Some(declared) => declared.at(frame, || {
+                    frame.declare(declared.declaration, &self.shape(frame.cx.b, declared), declared.span);
+                }),
                 None => frame.run(std::slice::from_ref(statement)),
             }
         }
-        declarations(block).for_each(|declared| declared.validate(frame));
+        declarations(block).for_each(|declared| declared.at(frame, || declared.validate(frame)));
     }
 
     fn write_block<'a>(&self, frame: &Frame<'a>, block: &'a [Statement], draw: Buffer<'a, Real<'a>>) {
