@@ -197,7 +197,7 @@ fn abandon(host: &mut impl Host, stop: Stop) -> Stop {
 ///
 /// # Safety
 /// `level` must be free, and the function must take exactly the `inputs`, the `outputs` and the `growable` descriptor.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn invoke<const INPUTS: usize, const OUTPUTS: usize>(
     host: &mut impl Host,
     function: FuncId,
@@ -207,11 +207,14 @@ pub(crate) unsafe fn invoke<const INPUTS: usize, const OUTPUTS: usize>(
     growable: Option<Address>,
 ) -> Result<(), Stop> {
     let (memory, mut operand) = (host.runtime().memory, host.runtime().operand(0));
-    let input_homes = inputs.map(|input| host.address_of(input.as_ptr()));
-    let output_homes = outputs.each_mut().map(|output| host.address_of(output.as_mut_ptr()));
-    let buffers =
-        || inputs.into_iter().zip(input_homes).chain(outputs.iter().map(|output| &**output).zip(output_homes));
-    let staged_words: usize = buffers().filter(|(_, home)| home.is_none()).map(|(buffer, _)| buffer.len()).sum();
+    // Plain loops over the arrays, which fold away where the code shares our memory. Every gradient comes this way.
+    let mut staged_words = 0;
+    for buffer in inputs {
+        staged_words += if host.address_of(buffer.as_ptr()).is_none() { buffer.len() } else { 0 };
+    }
+    for buffer in &outputs {
+        staged_words += if host.address_of(buffer.as_ptr()).is_none() { buffer.len() } else { 0 };
+    }
 
     // SAFETY: the level's staging block has room for each copy in turn, and the context has room for the operands.
     unsafe {
@@ -219,7 +222,7 @@ pub(crate) unsafe fn invoke<const INPUTS: usize, const OUTPUTS: usize>(
             0 => 0,
             _ => ensure_capacity(host, level + level::STAGING as usize, staged_words as u64)?,
         };
-        buffers().for_each(|(buffer, home)| {
+        let mut pass = |buffer: &[f64], home: Option<Address>| {
             memory.write(operand, 0, home.unwrap_or(staging) as u64);
             memory.write(operand, WORD, buffer.len() as u64);
             operand += context::OPERAND as usize;
@@ -227,16 +230,23 @@ pub(crate) unsafe fn invoke<const INPUTS: usize, const OUTPUTS: usize>(
                 memory.slice_mut(staging, buffer.len()).copy_from_slice(buffer);
                 staging += size_of_val(buffer);
             }
-        });
+        };
+        for input in inputs {
+            pass(input, host.address_of(input.as_ptr()));
+        }
+        for output in &mut outputs {
+            let home = host.address_of(output.as_mut_ptr());
+            pass(output, home);
+        }
         if let Some(record) = growable {
             memory.write(operand, 0, record as u64);
         }
 
         let status = host.call(function, level);
 
-        if staged_words > 0 {
-            for (output, _) in outputs.into_iter().zip(output_homes).rev().filter(|(_, home)| home.is_none()) {
-                staging -= size_of_val(output);
+        for output in outputs.iter_mut().rev() {
+            if host.address_of(output.as_ptr()).is_none() {
+                staging -= size_of_val(*output);
                 output.copy_from_slice(memory.slice(staging, output.len()));
             }
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// What a failure means for inference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Severity {
     /// The point is outside the model's domain; a sampler tries another.
     Reject,

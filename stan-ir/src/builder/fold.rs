@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Builder, Definition, Range};
+use super::{Builder, Definition, Optimise, Range};
 use crate::{Math, Op, Scalar, Type, Value};
 
 impl Builder {
@@ -56,7 +56,7 @@ impl Builder {
         if let (Op::Add | Op::Sub, Some([c, a1, a2]), Some([d, b1, b2])) =
             (op, self.operands_of(Op::Select, a), self.operands_of(Op::Select, b))
             && c == d
-            && [[a1, b1], [a2, b2]].iter().all(|side| side.iter().any(|&term| self.as_real(term) == Some(0.0)))
+            && [a1, b1, a2, b2].iter().any(|&term| self.as_real(term) == Some(0.0))
         {
             return Some(self.op(Op::Select, &[c, self.op(op, &[a1, b1]), self.op(op, &[a2, b2])]));
         }
@@ -145,6 +145,13 @@ impl Builder {
         }
         if let Some(opposite) = self.operand_of(Op::Not, condition) {
             return Some(self.op(Op::Select, &[opposite, b, a]));
+        }
+        // `−|x|` is written as a choice only for the sake of its derivative at 0.
+        if let Some([x, zero]) = self.operands_of(Op::Lt, condition)
+            && self.optimise == Optimise::KeepValues
+            && (x, self.operand_of(Op::Neg, b), self.as_real(zero)) == (a, Some(a), Some(0.0))
+        {
+            return Some(self.op(Op::Neg, &[self.op(Op::Abs, &[x])]));
         }
         let not = |value| self.op(Op::Not, &[value]);
         match (self.as_bool(a), self.as_bool(b)) {

@@ -204,6 +204,13 @@ impl Builder {
         result
     }
 
+    /// A buffer of one element, at the end of the open region at `depth`.
+    pub(crate) fn alloc_at(&self, depth: usize, element: ScalarType, fill: Value) -> Value {
+        let result = self.define(Type::Buffer(element, Length::Fixed(1)), Definition::Opaque, depth, Range::FULL);
+        self.push_at(depth, Inst::Alloc { result, len: self.constant(1_i64), fill: Some(fill) });
+        result
+    }
+
     /// The present length of a buffer.
     pub fn len(&self, buffer: Value) -> Value {
         if let Some(len) = self.ty(buffer).fixed_len() {

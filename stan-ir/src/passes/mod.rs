@@ -11,6 +11,7 @@
 mod contract;
 mod dead_code;
 mod differentiate;
+mod factor;
 mod forward_sums;
 mod rewrite;
 mod simplify;
@@ -99,6 +100,11 @@ const BUILT_IN: &[BuiltIn] = &[
         run: |module| Ok(simplify::run(module, Optimise::KeepValues, Unroll::Small)),
     },
     BuiltIn {
+        name: "factor",
+        summary: "Takes the factors that do not change out of a loop's products and sums.",
+        run: |module| Ok(factor::run(module)),
+    },
+    BuiltIn {
         name: "vectorise",
         summary: "Runs independent trips of a loop in pairs, and mathematical functions on whole blocks.",
         run: |module| Ok(vectorise::run(module)),
@@ -144,6 +150,7 @@ impl Pipeline {
             "unroll",
             "differentiate",
             "polish",
+            "factor",
             "vectorise",
             "contract",
         ])

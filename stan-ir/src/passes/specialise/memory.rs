@@ -47,11 +47,13 @@ pub(super) struct Memory<'a> {
     pub buffers: Buffers,
     /// The resident buffers that terms have gathered from, and so may never change.
     frozen: FxHashSet<Value>,
+    /// How many rows of each dear term loads have taken to compute for themselves.
+    forwarded: FxHashMap<Term, usize>,
 }
 
 impl<'a> Memory<'a> {
     pub fn new(planner: Planner<'a>) -> Self {
-        Self { planner, buffers: Buffers::default(), frozen: FxHashSet::default() }
+        Self { planner, buffers: Buffers::default(), frozen: FxHashSet::default(), forwarded: FxHashMap::default() }
     }
 
     /// Starts to track a buffer, or replaces all its contents.
@@ -74,8 +76,31 @@ impl<'a> Memory<'a> {
         (contents.mosaic.is_none() && contents.additions.is_empty()).then(|| contents.tiles[0])
     }
 
+    /// Whether nothing that depends on parameters has ever been put in a buffer since it was last overwritten whole.
     pub fn holds_data(&self, buffer: Value) -> bool {
-        matches!(self.only_tile(buffer), Some(Tile::Term(term)) if self.planner.terms.is_data(term))
+        let is_data = |tile: &Tile| match *tile {
+            Tile::Unspecified => true,
+            Tile::Resident(_) => false,
+            Tile::Term(term) => self.planner.terms.is_data(term),
+        };
+        self.buffers.0.get(&buffer).is_some_and(|contents| {
+            contents.tiles.iter().all(is_data) && contents.additions.iter().all(|it| is_data(&Tile::Term(it.term)))
+        })
+    }
+
+    /// The elements of a buffer of reals, if they are data.
+    pub fn reals(&mut self, buffer: Value) -> Option<Vec<f64>> {
+        let all = self.planner.terms.all(self.len(buffer).filter(|_| self.holds_data(buffer))?);
+        let term = self.read(buffer, all);
+        let data = self.planner.terms.as_data(term)?;
+        Some((0..all.len).map(|row| data.real(row)).collect())
+    }
+
+    /// Memory with the present contents of a tracked buffer, which will never change.
+    pub fn freeze(&mut self, buffer: Value) -> Value {
+        let memory = self.place(buffer, false);
+        self.frozen.insert(memory);
+        memory
     }
 
     /// The memory of a buffer, if that is up to date and, for a buffer that `will_change`, may do so.
@@ -163,7 +188,12 @@ impl<'a> Memory<'a> {
         let repeats_little = rows.len <= terms.key(rows.numbers).count * 3 / 2;
         // Many loads of a few rows each would each get a copy of the code.
         let makes_few_copies = rows.len * 8 >= len || cost::of(terms, term) <= cost::LOOKUP;
-        repeats_little && (len <= 4 || (terms.is_cheap(term) && makes_few_copies))
+        if !repeats_little || len <= 4 || terms.is_cheap(term) {
+            return repeats_little && (len <= 4 || makes_few_copies);
+        }
+        let forwarded = self.forwarded.entry(term).or_default();
+        *forwarded += rows.len;
+        rows.len * 32 >= len && rows.len * 4 <= len * 3 && *forwarded <= len
     }
 
     pub fn store(&mut self, buffer: Value, indices: Rows, term: Term) {

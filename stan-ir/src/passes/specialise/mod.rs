@@ -9,6 +9,7 @@
 //! A nest that cannot be run in that way, or only past a budget, is copied as it is.
 
 mod execute;
+mod kernel;
 mod memory;
 mod order;
 mod product;
@@ -16,6 +17,7 @@ mod query;
 mod strategy;
 mod term;
 
+use rustc_hash::FxHashSet;
 use stanlift_kernels::linalg::MATMUL;
 
 use super::{Rewriter, dead_code};
@@ -25,6 +27,7 @@ use crate::{
     Value,
 };
 use execute::{Budget, Executor};
+use kernel::Calls;
 use memory::{Memory, Tile};
 use query::Planner;
 use term::Rows;
@@ -34,6 +37,8 @@ const FREE_BUDGET: Budget = Budget { rows: 1 << 17, words: 1 << 24 };
 /// A refused loop is peeled into copies of its body, so that the loops inside have their turn, up to these limits.
 const MAX_PEELED_TRIPS: i64 = 8;
 const MAX_PEELED_SIZE: usize = 600;
+/// A recurrence over data alone is peeled up to this size, which evaluates it.
+const MAX_EVALUATED_SIZE: i64 = 1 << 18;
 
 pub(super) fn run(module: Module) -> Module {
     let source = &module.entry().clone();
@@ -48,7 +53,11 @@ pub(super) fn run(module: Module) -> Module {
 
     let module = ModuleBuilder::new(module);
     let r = &Rewriter::new(&module, source, Optimise::KeepDerivatives);
-    let mut specialiser = Specialiser { r, executor: Executor::new(r, Memory::new(Planner::new(&r.b)), total, budget) };
+    let mut specialiser = Specialiser {
+        r,
+        calls: Calls::default(),
+        executor: Executor::new(r, Memory::new(Planner::new(&r.b)), total, budget),
+    };
     source.params.iter().for_each(|&param| _ = specialiser.track(param, Tile::Resident(r.get(param))));
     specialiser.region(&source.body);
     specialiser.meet_demands();
@@ -60,6 +69,7 @@ pub(super) fn run(module: Module) -> Module {
 struct Specialiser<'a> {
     r: &'a Rewriter<'a>,
     executor: Executor<'a>,
+    calls: Calls,
 }
 
 impl Specialiser<'_> {
@@ -93,7 +103,7 @@ impl Specialiser<'_> {
                 let Err(obstacle) = self.executor.attempt(inst) else { return Some(()) };
                 self.peel(index, count, body, obstacle)
             })?,
-            Inst::Kernel(ref call) if call.kernel == &MATMUL => self.product(call)?,
+            Inst::Kernel(ref call) if call.callback.is_none() => self.kernel(call)?,
             _ => return None,
         }
         Some(())
@@ -133,6 +143,20 @@ impl Specialiser<'_> {
         Some(())
     }
 
+    fn kernel(&mut self, call: &KernelCall) -> Option<()> {
+        call.inputs.iter().chain(&call.outputs).try_for_each(|&buffer| self.executor.memory.len(buffer).map(drop))?;
+        let is_product = call.kernel == &MATMUL;
+        if kernel::evaluate(self.r, &mut self.executor.memory, call).is_some()
+            || (is_product && self.product(call).is_some())
+        {
+            return Some(());
+        }
+        if !is_product {
+            self.meet_demands();
+        }
+        self.calls.build(self.r, &mut self.executor.memory, call)
+    }
+
     fn product(&mut self, call: &KernelCall) -> Option<()> {
         let r = self.r;
         let size = |k: usize| usize::try_from(r.b.as_int(r.get(call.ints[k]))?).ok();
@@ -148,7 +172,12 @@ impl Specialiser<'_> {
         let is_small = |trips: &i64| {
             (0..=MAX_PEELED_TRIPS).contains(trips) && *trips as usize * strategy::size(body) <= MAX_PEELED_SIZE
         };
-        let Some(trips) = b.as_int(r.get(count)).filter(is_small) else {
+        let is_constant = |trips: &i64| {
+            (0..=MAX_EVALUATED_SIZE / strategy::size(body).max(1) as i64).contains(trips)
+                && obstacle == Obstacle::Recurrence
+                && self.reads_only_data(index, body)
+        };
+        let Some(trips) = b.as_int(r.get(count)).filter(|trips| is_small(trips) || is_constant(trips)) else {
             b.remark(Finding::Unspecialised(obstacle));
             return None;
         };
@@ -157,6 +186,24 @@ impl Specialiser<'_> {
             self.region(body);
         }
         Some(())
+    }
+
+    /// Whether peeling a loop would fold it away entirely.
+    fn reads_only_data(&self, index: Value, body: &Region) -> bool {
+        let (r, mut inside) = (self.r, FxHashSet::from_iter([index]));
+        body.insts.iter().all(|inst| {
+            let mut is_known = matches!(
+                inst,
+                Inst::Op { .. } | Inst::Load { .. } | Inst::Store { .. } | Inst::AddTo { .. } | Inst::Check { .. }
+            );
+            inst.operands(|operand| {
+                is_known &= inside.contains(&operand)
+                    || self.executor.memory.holds_data(operand)
+                    || r.try_get(operand).is_some_and(|new| r.b.as_constant(new).is_some());
+            });
+            inside.extend(inst.results());
+            is_known
+        })
     }
 
     /// Copies an instruction that may do anything, after the checks that it may rely on.
@@ -174,7 +221,7 @@ impl Specialiser<'_> {
                 r.set(buffer, self.executor.memory.place(buffer, will_change));
             }
         }
-        if !matches!(inst, Inst::Alloc { .. }) && !matches!(inst, Inst::Kernel(call) if call.kernel == &MATMUL) {
+        if !matches!(inst, Inst::Alloc { .. }) {
             self.meet_demands();
         }
         r.copy(inst);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::Definitions;
-use crate::{Inst, Math, Op, Region, Scalar, Severity, Type, Value, Values};
+use crate::{Inst, Math, Op, Region, Severity, Type, Value, Values};
 
 /// The conditions of the branches around an instruction, with the values that they must have.
 pub(super) type Guard = SmallVec<[(Value, bool); 2]>;
@@ -214,14 +214,8 @@ impl Body {
 /// Whether `value` is a sum, used once, with a term `log1p(exp(−|x|))` that is used nowhere else.
 fn has_bounded_log(around: &Surroundings, value: Value) -> bool {
     let op = |value| around.definitions.op(value);
-    let is_never_positive = |value| match op(value) {
-        Some((Op::Select, &[condition, x, negated])) => {
-            op(negated) == Some((Op::Neg, &[x]))
-                && matches!(op(condition), Some((Op::Lt, &[y, zero]))
-                    if y == x && around.definitions.constant(zero) == Some(Scalar::Real(0.0)))
-        }
-        _ => false,
-    };
+    let is_never_positive =
+        |value| matches!(op(value), Some((Op::Neg, &[size])) if matches!(op(size), Some((Op::Abs, _))));
     around.uses[value] == 1
         && match op(value) {
             Some((Op::Add | Op::Sub | Op::Neg, terms)) => terms.iter().any(|&term| has_bounded_log(around, term)),

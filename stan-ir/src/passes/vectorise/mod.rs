@@ -12,7 +12,10 @@ use rustc_hash::FxHashMap;
 
 use super::{Rewriter, rewrite_functions};
 use crate::analysis::{Definitions, has_independent_trips, use_counts};
-use crate::{Builder, Inst, Int, Math, Module, Op, Optimise, Real, Region, ScalarType, Severity, Staged, Type, Value};
+use crate::{
+    Builder, Finding, Inst, Int, Math, Module, Obstacle, Op, Optimise, Real, Region, ScalarType, Severity, Staged,
+    Type, Value,
+};
 use body::{Body, Effect, Node, Surroundings};
 use lanes::{Lanes, Trips};
 use stages::Stage;
@@ -91,10 +94,11 @@ impl<'a> Vectoriser<'a> {
         let trips = Int::wrap(b, r.get(count));
         let most_trips = b.range(trips.value()).high;
         let is_innermost = !region.any(&mut |inst| matches!(inst, Inst::For { .. } | Inst::While { .. }));
-        if most_trips < MIN_TRIPS
-            || !is_innermost
-            || !has_independent_trips(&self.definitions, (index, count, region), |_| true)
-        {
+        if most_trips < MIN_TRIPS || !is_innermost {
+            return None;
+        }
+        if !has_independent_trips(&self.definitions, (index, count, region), |_| true) {
+            b.remark(Finding::Unvectorised(Obstacle::Recurrence));
             return None;
         }
         // A copy of the body, built only to be dropped, lets the builder work out the ranges of its indices.
@@ -106,8 +110,13 @@ impl<'a> Vectoriser<'a> {
             |buffer, index| r.try_get(index).is_some_and(|index| b.is_in_bounds(Type::REAL, r.get(buffer), index));
         let around =
             Surroundings { definitions: &self.definitions, uses: &self.uses, ty: &ty, is_in_bounds: &is_in_bounds };
-        let body = Body::flatten(&around, index, region)?;
-        let stages = stages::split(&body, &ty)?;
+        let Some((stages, body)) =
+            Body::flatten(&around, index, region).and_then(|body| Some((stages::split(&body, &ty)?, body)))
+        else {
+            b.remark(Finding::Unvectorised(Obstacle::Opaque));
+            return None;
+        };
+        b.remark(Finding::Vectorised);
 
         let pairs =
             if body.order.len() < SMALL_BODY && stages.len() == 1 && most_trips >= MIN_TRIPS_TO_UNROLL { 2 } else { 1 };

@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 use super::emit::Effect;
 use super::sum::{Goal, Piece};
 use super::{Planner, cost};
-use crate::passes::specialise::term::{Addend, Key, Term};
-use crate::{Finding, Value};
+use crate::passes::specialise::term::{Addend, Form, Key, Node, Term};
+use crate::{Finding, Op, Severity, Value};
 
 /// From this many scalars of one shape, a loop is better than a copy of the code for each.
 const MIN_ROLLED: usize = 8;
@@ -24,17 +24,51 @@ struct Batch {
 
 impl Planner<'_> {
     pub(super) fn run_batches(&mut self, pieces: Vec<Piece>, cell: Option<Value>) {
-        let (b, pieces) = (self.b, self.roll_scalars(pieces));
+        let (b, pieces) = (self.b, self.pool_checks(pieces));
+        let pieces = self.roll_scalars(pieces);
         // Loops of one length are fused, which saves their overheads and shares what they have in common.
         let mut loops = BTreeMap::<usize, Vec<Piece>>::new();
         for batch in self.batches(pieces) {
             loops.entry(batch.key.count).or_default().extend(b.at(batch.pieces[0].origin, || self.merge_rows(batch)));
         }
-        for (rows, pieces) in loops {
+        // The longest go first, since they compute in advance what the shorter ones may need too.
+        for (rows, pieces) in loops.into_iter().rev() {
             let dearest = pieces.iter().max_by_key(|piece| cost::of(&self.terms, piece.addend.atom));
-            let (origin, effects) = (dearest.map_or(b.origin(), |piece| piece.origin), self.effects(&pieces, cell));
+            let (origin, mut effects) = (dearest.map_or(b.origin(), |piece| piece.origin), self.effects(&pieces, cell));
+            self.interleave(rows, &mut effects);
             b.at(origin, || self.run(rows, effects));
         }
+    }
+
+    /// Drops the checks that others imply, and makes one of several that test overlapping elements in the same way.
+    fn pool_checks(&mut self, mut pieces: Vec<Piece>) -> Vec<Piece> {
+        let finite = pieces.iter().filter_map(|it| Some((it.goal, self.tested_for_finiteness(it.addend.atom)?)));
+        let finite: FxHashSet<_> = finite.collect();
+        pieces.retain(|it| {
+            !matches!(self.terms.operands_of(Op::Eq, it.addend.atom), Some([a, b]) if a == b && finite.contains(&(it.goal, a)))
+        });
+        let is_leaf = |term: &Term| {
+            matches!(self.terms.node(*term), Node::Data(_) | Node::Apply(Form::Gather(_) | Form::Case, _))
+        };
+        let mut alike = BTreeMap::<_, Vec<Piece>>::new();
+        pieces.retain(|piece| {
+            let leaves = || self.terms.varying(&[piece.addend.atom]).into_iter().filter(is_leaf).count();
+            let is_elementwise = piece.goal != Goal::Sum && leaves() == 1;
+            if is_elementwise {
+                alike.entry((piece.goal, self.terms.shape(piece.addend.atom))).or_default().push(*piece);
+            }
+            !is_elementwise
+        });
+        for group in alike.into_values() {
+            let (atoms, lens): (Vec<_>, Vec<_>) = group.iter().map(|piece| (piece.addend.atom, piece.rows)).unzip();
+            let (rows, longest) = (lens.iter().sum(), lens.iter().copied().max().unwrap_or(0));
+            let pooled = (rows > 2 * longest).then(|| self.terms.stack(&atoms, &lens));
+            match pooled.filter(|&atom| self.terms.key(atom).count * 2 < rows) {
+                Some(atom) => pieces.push(Piece { rows, addend: Addend { atom, ..group[0].addend }, ..group[0] }),
+                None => pieces.extend(group),
+            }
+        }
+        pieces
     }
 
     fn roll_scalars(&mut self, pieces: Vec<Piece>) -> Vec<Piece> {
@@ -42,8 +76,7 @@ impl Planner<'_> {
         let term = |piece: &Piece| if piece.goal == Goal::Sum { piece.addend.factor } else { piece.addend.atom };
         let mut alike = BTreeMap::<_, Vec<Piece>>::new();
         for piece in scalars {
-            let goal = if let Goal::Check(severity) = piece.goal { Some(severity as usize) } else { None };
-            alike.entry((Reverse(goal), self.terms.shape(term(&piece)))).or_default().push(piece);
+            alike.entry((piece.goal, self.terms.shape(term(&piece)))).or_default().push(piece);
         }
         for group in alike.into_values() {
             let (rows, first) = (group.len(), group[0]);
@@ -100,10 +133,14 @@ impl Planner<'_> {
     /// The checks, and then an addition for each factor.
     fn effects(&mut self, pieces: &[Piece], cell: Option<Value>) -> Vec<Effect> {
         let (mut effects, mut sums) = (Vec::new(), BTreeMap::<Term, Vec<Term>>::new());
+        let mut finite = BTreeMap::<Severity, Vec<Term>>::new();
         let (first, one) = (self.terms.constant(0_i64), self.terms.constant(1.0));
         for &Piece { goal, addend, .. } in pieces {
             match goal {
-                Goal::Check(severity) => effects.push(Effect::Check { value: addend.atom, severity }),
+                Goal::Check(severity) => match self.tested_for_finiteness(addend.atom) {
+                    Some(value) => finite.entry(severity).or_default().push(value),
+                    None => effects.push(Effect::Check { value: addend.atom, severity }),
+                },
                 Goal::Sum => {
                     let weight = self.terms.coefficient(addend);
                     sums.entry(addend.factor).or_default().push(self.terms.product(Addend {
@@ -114,6 +151,13 @@ impl Planner<'_> {
                     }));
                 }
             }
+        }
+        for (severity, values) in finite {
+            // Zero times a number is zero just if it is finite, so one comparison serves for all.
+            let zero = self.terms.constant(0.0);
+            let products: Vec<Term> = values.into_iter().map(|value| self.terms.mul(value, zero)).collect();
+            let sum = self.terms.sum(products);
+            effects.push(Effect::Check { value: self.terms.op(Op::Eq, &[sum, sum]), severity });
         }
         for (factor, terms) in sums {
             let (buffer, sum) = (cell.expect("sums come with a cell"), self.terms.sum(terms));

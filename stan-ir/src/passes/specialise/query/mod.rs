@@ -4,6 +4,7 @@ mod arrange;
 mod batch;
 pub mod cost;
 mod emit;
+mod interleave;
 mod squares;
 mod sum;
 mod triangle;

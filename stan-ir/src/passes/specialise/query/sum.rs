@@ -15,7 +15,7 @@ const MAX_PARTS: usize = 12;
 const MIN_PART: usize = 8;
 
 /// What is to be done with the rows of a term.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Goal {
     Sum,
     /// Stop the run unless it is true in all of them.
@@ -129,7 +129,7 @@ impl Planner<'_> {
         }
     }
 
-    fn tested_for_finiteness(&self, condition: Term) -> Option<Term> {
+    pub(super) fn tested_for_finiteness(&self, condition: Term) -> Option<Term> {
         let [size, limit] = self.terms.operands_of(Op::Lt, condition)?;
         let [value] = self.terms.operands_of(Op::Abs, size)?;
         (self.terms.as_real(limit) == Some(f64::INFINITY)).then_some(value)
@@ -140,6 +140,7 @@ impl Planner<'_> {
         if !pieces.finite.insert((demand.goal, demand.term)) {
             return;
         }
+        let demand = Demand { term: self.recall(demand.term).unwrap_or(demand.term), ..demand };
         let operands = match self.terms.as_applied(demand.term).filter(|_| !self.terms.is_uniform(demand.term)) {
             Some((Form::Op(Op::Add | Op::Sub | Op::Mul | Op::Neg), operands)) => operands,
             Some((Form::Case, args)) => args.into_iter().skip(1).step_by(2).collect(),
