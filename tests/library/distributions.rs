@@ -102,9 +102,12 @@ const WIENER: &[(&str, f64)] = &[
     ("wiener_lcdf_unnorm($0.5, $1.4, $0.2, $0.4, $0.0)", -2.081_229_103),
     ("wiener_lccdf_unnorm($0.5, $1.4, $0.2, $0.4, $0.0)", -1.290_172_709),
     ("wiener_lpdf($1.1 | $1.4, $0.2, $0.4, $0.6, $0.8, $0.2, $0.3)", -1.248_223_785),
+    ("wiener_lpdf($0.4 | $1.4, $0.2, $0.6, $-0.6, $1.5, $0.1, $0.3)", -0.466_354_730_3),
+];
+
+const WIENER_TRIPLE_INTEGRALS: &[(&str, f64)] = &[
     ("wiener_lcdf_unnorm($1.1, $1.4, $0.2, $0.4, $0.6, $0.8, $0.2, $0.3)", -0.739_529_417_7),
     ("wiener_lccdf_unnorm($1.1, $1.4, $0.2, $0.4, $0.6, $0.8, $0.2, $0.3)", -2.325_066_637),
-    ("wiener_lpdf($0.4 | $1.4, $0.2, $0.6, $-0.6, $1.5, $0.1, $0.3)", -0.466_354_730_3),
     ("wiener_lcdf_unnorm($0.4, $1.4, $0.2, $0.6, $-0.6, $1.5, $0.1, $0.3)", -2.953_968_974),
     ("wiener_lccdf_unnorm($0.4, $1.4, $0.2, $0.6, $-0.6, $1.5, $0.1, $0.3)", -0.931_186_062),
 ];
@@ -146,7 +149,7 @@ const OPERANDS: &str = "vector[3] c = [$-0.8, $0.1, $1.2]'; vector[2] b = [$0.4,
     matrix[3, 2] x = [[$0.5, $1.1], [$-0.3, $0.2], [$0.9, $-1.4]];";
 
 /// Every density and cumulative function at its example, with its value.
-fn example_calls() -> Vec<(String, f64)> {
+pub fn example_calls() -> Vec<(String, f64)> {
     let mut calls = Vec::new();
     for &(name, y, parameters, log_density, cdf) in EXAMPLES {
         let mut values = vec![(if y.starts_with('$') { "lpdf" } else { "lpmf" }, log_density)];
@@ -177,8 +180,16 @@ fn far_tails_keep_their_digits() {
 
 #[test]
 fn wiener_first_passage_times() {
-    // Some of these are triple integrals, too slow to repeat for the finite differences of every other row.
-    WIENER.chunks(1).for_each(|row| check_with_gradients(1e-8, row));
+    check_with_gradients(1e-8, WIENER);
+    // Triple integrals are too slow to interpret or to difference, so gradients take one variability at a time.
+    let (calls, expected): (Vec<_>, Vec<_>) = WIENER_TRIPLE_INTEGRALS.iter().copied().unzip();
+    let found = With::default().evaluate(Backend::default(), &calls).concat();
+    assert_relative_eq!(found[..], expected[..], max_relative = 1e-8);
+    check_gradients(&[
+        "wiener_lcdf_unnorm($1.1, $1.4, $0.2, $0.4, $0.6, $0.8, 0, 0)",
+        "wiener_lccdf_unnorm($1.1, $1.4, $0.2, $0.4, $0.6, 0, $0.2, 0)",
+        "wiener_lccdf_unnorm($0.4, $1.4, $0.2, $0.6, $-0.6, 0, 0, $0.3)",
+    ]);
 }
 
 #[test]
@@ -244,12 +255,16 @@ fn arguments_are_checked() {
     ]);
 }
 
+/// An event of each generator that has a distribution function, with its probability.
+pub fn example_events() -> impl Iterator<Item = (String, f64)> {
+    EXAMPLES
+        .iter()
+        .filter_map(|&(name, y, parameters, _, cdf)| Some((format!("{name}_rng({parameters}) <= {y}"), cdf?)))
+}
+
 #[test]
 fn draws_follow_their_distributions() {
     const DRAWS: u32 = 2000;
-    let example = |&(name, y, parameters, _, cdf): &(&str, &str, &str, f64, Option<f64>)| {
-        Some((format!("{name}_rng({parameters}) <= {y}"), cdf?))
-    };
     let others = [
         ("bernoulli_logit_rng(0.3) == 1", 0.5744),
         ("bernoulli_logit_glm_rng([0.1, 0.2], [0.1]', [1, 0.5]')[1] == 1", 0.5744),
@@ -262,8 +277,7 @@ fn draws_follow_their_distributions() {
         ("ordered_probit_rng(0.3, [0, 1]') == 3", 0.2420),
         ("normal_rng([0, 1], 1)[2] <= 1", 0.5),
     ];
-    let events: Vec<_> =
-        EXAMPLES.iter().filter_map(example).chain(others.map(|(event, p)| (event.to_owned(), p))).collect();
+    let events: Vec<_> = example_events().chain(others.map(|(event, p)| (event.to_owned(), p))).collect();
     let tally: Vec<_> = events.iter().map(|(event, _)| event.as_str()).collect();
     let setup = format!(
         "row_vector[{0}] hits = rep_row_vector(0, {0}); for (i in 1:{DRAWS}) hits += [{1}];",

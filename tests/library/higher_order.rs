@@ -34,17 +34,19 @@ fn check_pairs(with: With, pairs: &[(String, &str)]) {
 fn differential_equations() {
     let exact = "{2 * exp(-0.25), 2 * exp(-0.75)}";
     let mut pairs = Vec::new();
-    for method in ["rk45", "ckrk", "adams", "bdf"] {
-        pairs.push((format!("ode_{method}(decay, [$2]', 0.5, {{1, 2}}, $0.5)"), exact));
-        pairs.push((format!("ode_{method}_tol(decay, [$2]', 0.5, {{1, 2}}, 1e-8, 1e-8, 1000, $0.5)"), exact));
+    for name in ["ode_rk45", "ode_ckrk", "ode_adams", "ode_bdf"] {
+        pairs.push((format!("{name}(decay, [$2]', 0.5, {{1, 2}}, $0.5)"), exact));
+    }
+    for name in ["ode_rk45_tol", "ode_ckrk_tol", "ode_adams_tol", "ode_bdf_tol"] {
+        pairs.push((format!("{name}(decay, [$2]', 0.5, {{1, 2}}, 1e-8, 1e-8, 1000, $0.5)"), exact));
     }
     for solver in [1, 2] {
         let controls = format!("1e-8, [1e-8]', 1e-8, [1e-8]', 1e-8, 1e-8, 1000, 10, 1, {solver}, 2");
         pairs.push((format!("ode_adjoint_tol_ctl(decay, [$2]', 0.5, {{1, 2}}, {controls}, $0.5)"), exact));
     }
     let exact = "{2 * exp(-1), 8}";
-    for suffix in ["", "_rk45", "_adams", "_bdf"] {
-        pairs.push((format!("integrate_ode{suffix}(packed, {{$2, 0}}, 0, {{2}}, {{$0.5}}, {{3}}, {{2}})"), exact));
+    for name in ["integrate_ode", "integrate_ode_rk45", "integrate_ode_adams", "integrate_ode_bdf"] {
+        pairs.push((format!("{name}(packed, {{$2, 0}}, 0, {{2}}, {{$0.5}}, {{3}}, {{2}})"), exact));
     }
     pairs.push(("integrate_ode_bdf(packed, {$2, 0}, 0, {2}, {$0.5}, {3}, {2}, 1e-9, 1e-9, 1e4)".into(), exact));
     let exact = "{exp(-1), 1 - exp(-1)}";
@@ -153,8 +155,18 @@ fn errors() {
         ("ode_rk45(decay, zeros_vector(0), 0, {1}, $1)", "initial state empty"),
         ("ode_rk45(decay, [$1]', 0, zeros_array(0), 1)", "output time"),
         ("dae(residual, [1, 0]', [$1]', 0, {1}, 1)", "derivative 1 state 2"),
-        ("generate_laplace_options(2)", "generate_laplace_options not support"),
     ]);
+}
+
+#[test]
+fn laplace_approximations_have_options_but_do_not_run() {
+    let with = With::functions("matrix unit(int n) { return identity_matrix(n); }");
+    with.check_values(&[
+        ("generate_laplace_options(2)", &[0.0, 0.0, 1.49012e-8, 500.0, 1.0, 1000.0, 1.0]),
+        ("generate_laplace_options([$3, 4]').1", &[3.0, 4.0]),
+    ]);
+    with.check_rejections(&[("generate_laplace_options(-1)", "size -1")]);
+    with.check_failures(&[("laplace_marginal_poisson_log_lpmf({1} | {1}, [$0]', 1, unit, (1,))", "not support")]);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod accuracy;
 mod algebra;
 mod complex;
 mod containers;
+mod coverage;
 mod distributions;
 mod higher_order;
 mod multivariate;

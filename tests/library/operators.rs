@@ -29,6 +29,19 @@ fn comparisons() {
 }
 
 #[test]
+fn operators_can_be_called_by_name() {
+    check_values(&[
+        ("{add($7, 2), subtract($7, 2), multiply($7, 2), divide($7, 2), pow($7, 2)}", &[9.0, 5.0, 14.0, 3.5, 49.0]),
+        ("{divide(7, 2), modulus(7, 2), plus(7), logical_negation(7)}", &[3.0, 1.0, 7.0, 0.0]),
+        ("elt_divide(elt_multiply([$1, 2], [3, 4]), [2, 8])", &[1.5, 1.0]),
+        ("transpose([[$1, 2], [3, 4]])", &[1.0, 3.0, 2.0, 4.0]),
+        ("{logical_lt($1, 2), logical_lte($1, 2), logical_gt($1, 2), logical_gte($1, 2)}", &[1.0, 1.0, 0.0, 0.0]),
+        ("{logical_lt($2, 2), logical_lte($2, 2), logical_gt($2, 2), logical_gte($2, 2)}", &[0.0, 1.0, 0.0, 1.0]),
+        ("{logical_eq($2, 2), logical_neq($2, 2)}", &[1.0, 0.0]),
+    ]);
+}
+
+#[test]
 fn small_products() {
     check_values(&[
         ("[$1, 2] * [3, 4]'", &[11.0]),

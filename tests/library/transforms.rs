@@ -108,6 +108,51 @@ fn only_jacobian_functions_add_to_the_target() {
     }
 }
 
+/// Each transform, a declaration that uses it, its functions' other arguments, and its argument in terms of a vector `x`.
+const TRANSFORMS: &[(&str, &str, &str, &str)] = &[
+    ("lower_bound", "vector<lower=1>[2]", ", 1", "x"),
+    ("upper_bound", "vector<upper=1>[2]", ", 1", "x"),
+    ("lower_upper_bound", "vector<lower=1, upper=4>[2]", ", 1, 4", "x"),
+    ("offset_multiplier", "vector<offset=1, multiplier=4>[2]", ", 1, 4", "x"),
+    ("ordered", "ordered[3]", "", "x"),
+    ("positive_ordered", "positive_ordered[3]", "", "x"),
+    ("simplex", "simplex[3]", "", "x"),
+    ("sum_to_zero", "sum_to_zero_vector[3]", "", "x"),
+    ("unit_vector", "unit_vector[3]", "", "x"),
+    ("stochastic_column", "column_stochastic_matrix[3, 2]", "", "to_matrix(x, 2, 2)"),
+    ("stochastic_row", "row_stochastic_matrix[2, 3]", "", "to_matrix(x, 2, 2)"),
+    ("cholesky_factor_corr", "cholesky_factor_corr[3]", ", 3", "x"),
+    ("cholesky_factor_cov", "cholesky_factor_cov[3, 2]", ", 3, 2", "x"),
+    ("corr_matrix", "corr_matrix[3]", ", 3", "x"),
+    ("cov_matrix", "cov_matrix[3]", ", 3", "x"),
+];
+
+/// For each transform, its declaration and two blocks that give `y` its value and log Jacobian by the functions.
+pub fn by_functions() -> impl Iterator<Item = (&'static str, String)> {
+    TRANSFORMS.iter().map(|&(name, declaration, others, free)| {
+        let bounds = if declaration.contains('<') { others } else { "" };
+        let blocks = format!(
+            "transformed parameters {{ {declaration} y = {name}_jacobian({free}{others}); }}
+            generated quantities {{ {declaration} z = {name}_constrain({name}_unconstrain(y{bounds}){others}); }}"
+        );
+        (declaration, blocks)
+    })
+}
+
+#[test]
+fn the_functions_of_a_transform_agree_with_its_declaration() {
+    for (declaration, blocks) in by_functions() {
+        let (declared, point) = parameters(&format!("{declaration} y"), Backend::Interp);
+        let (density, values) = (ok(declared.log_density(&point)), ok(declared.constrain(&point, 1)).values);
+        for &backend in Backend::ALL {
+            let model = model(&format!("parameters {{ vector[{}] x; }} {blocks}", point.len()), backend);
+            assert_relative_eq!(ok(model.log_density(&point)), density, epsilon = 1e-12);
+            let draw = ok(model.constrain(&point, 1)).values;
+            assert_relative_eq!(draw[point.len()..], values.repeat(2)[..], epsilon = 1e-12);
+        }
+    }
+}
+
 /// Each is differentiable where it is evaluated.
 const SMOOTH: &[(&str, &str)] = &[
     ("lower_bound_constrain({$1, $2}, {$3, negative_infinity()})[1]", "3 + e()"),

@@ -64,7 +64,7 @@ fn dims<'a>(call: &Call<'a>) -> Val<'a> {
 }
 
 /// The size that an argument asks for. Unlike in a declaration, a negative one only rejects the point.
-fn requested_size<'a>(cx: Context<'a>, size: Int<'a>) -> Int<'a> {
+pub(super) fn requested_size<'a>(cx: Context<'a>, size: Int<'a>) -> Int<'a> {
     cx.require("the size", size, Domain::NonNegative);
     size.max(0)
 }

@@ -10,16 +10,28 @@ mod solver;
 use stanlift_ir::{Buffer, Builder, Int, Real, Staged};
 
 use super::algebra::require_each;
+use super::containers::requested_size;
 use super::{Call, Registry};
 use crate::context::{Context, Domain};
-use crate::value::{Form, Kind, Shape, Tensor};
+use crate::value::{Form, Kind, Shape, Tensor, Val};
 
 pub(super) fn register(registry: &mut Registry) {
     let families = [algebraic::register, differential::register, fixed_step::register, parallel::register];
     families.into_iter().for_each(|register| register(registry));
-    // Like the Laplace approximations, which have no definition, it is well typed but stops inference.
     let signatures = "(int | vector) => tuple(vector, real, int, int, int, int)";
-    registry.define("generate_laplace_options", signatures, |call| call.unsupported());
+    registry.define("generate_laplace_options", signatures, laplace_options);
+}
+
+/// A starting point, or the origin of so many dimensions, with Stan's default controls for a Laplace approximation.
+fn laplace_options<'a>(call: &Call<'a>) -> Val<'a> {
+    let (b, given) = (call.b, call.tensor(0));
+    let start = match given.is_scalar() {
+        true => Tensor::zeros(Shape::new(b, Kind::Real, Form::Vector, &[requested_size(call.cx, call.int(0))])),
+        false => given.clone(),
+    };
+    let tolerance = b.real(1.49012e-8).into();
+    let [most_steps, solver, most_line_steps, may_fall_through] = [500, 1, 1000, 1].map(|n| b.int(n).into());
+    Val::Tuple(vec![start.into(), tolerance, most_steps, solver, most_line_steps, may_fall_through])
 }
 
 /// Two tolerances, and the most steps that a solver may take.
