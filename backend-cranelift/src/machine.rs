@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::Arc;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use stanlift_ir::{Environment, Executable, FuncId, Instance, Stop};
 use stanlift_runtime::abi::{Address, ServiceId, Status, context};
 use stanlift_runtime::{Heap, Host, Memory, Plan, Runtime};
@@ -27,7 +27,8 @@ pub struct Native {
 impl Executable for Native {
     fn instantiate(self: Arc<Self>) -> Result<Box<dyn Instance>, Stop> {
         let runtime = Runtime::new(Arc::clone(&self.plan), Memory::SHARED);
-        let mut machine = Machine { runtime, heap: Heap::default(), native: self };
+        let (entries, has_calls) = (self.entries.values().copied().collect(), self.plan.has_calls());
+        let mut machine = Machine { runtime, heap: Heap::default(), native: self, entries, has_calls };
         stanlift_runtime::prepare(&mut machine)?;
         Ok(Box::new(machine))
     }
@@ -37,10 +38,14 @@ struct Machine {
     runtime: Runtime,
     heap: Heap,
     native: Arc<Native>,
+    /// Copies of what every call needs of the code.
+    entries: Vec<Option<Entry>>,
+    has_calls: bool,
 }
 
 impl Machine {
     /// The lowest stack pointer that leaves room, on this thread, for a kernel or for one more function.
+    #[inline(never)]
     fn stack_limit(&self) -> usize {
         let marker = 0_u8;
         let end =
@@ -85,11 +90,11 @@ unsafe impl Host for Machine {
 
     #[inline]
     unsafe fn call(&mut self, function: FuncId, level: Address) -> Status {
-        let entry = self.native.entries[function].expect("every reachable function is compiled");
+        let entry = self.entries[function.index()].expect("every reachable function is compiled");
         let context = self.runtime.context();
         // SAFETY: these are the backend's fields of the context, and the caller has stored the arguments.
         unsafe {
-            if self.native.plan.has_calls() {
+            if self.has_calls {
                 Memory::SHARED.write(context, context::STACK_LIMIT, self.stack_limit() as u64);
             }
             Memory::SHARED.write(context, context::HOST, ptr::from_mut(self).expose_provenance() as u64);

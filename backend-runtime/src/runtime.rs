@@ -1,6 +1,7 @@
 //! The state of an instance, and the ways into compiled code.
 
 use std::any::Any;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::{panic, ptr};
 
@@ -39,7 +40,10 @@ pub struct Runtime {
     pub(crate) memory: Memory,
     /// Zero until the instance is prepared.
     pub(crate) context: Address,
+    first_operand: Address,
     first_level: Address,
+    /// The lengths that the entry point's input and output may have.
+    lens: [RangeInclusive<usize>; 2],
     /// The capacity of all descriptors together.
     words_held: u64,
     /// The present run's.
@@ -56,8 +60,14 @@ unsafe impl Send for Runtime {}
 impl Runtime {
     /// A runtime that holds no memory yet.
     pub fn new(plan: Arc<Plan>, memory: Memory) -> Self {
+        let lens = [plan.entry.input, plan.entry.output].map(|buffer| match buffer {
+            Type::Buffer(_, Length::Dynamic) => 0..=usize::MAX,
+            _ => buffer.fixed_len().map_or(usize::MAX..=usize::MAX, |len| len as usize..=len as usize),
+        });
         Self {
             plan,
+            lens,
+            first_operand: 0,
             memory,
             context: 0,
             first_level: 0,
@@ -83,7 +93,7 @@ impl Runtime {
     /// The address of an operand in the context.
     #[inline]
     pub(crate) fn operand(&self, position: usize) -> Address {
-        self.context + self.plan.operand_offset(position) as usize
+        self.first_operand + position * context::OPERAND as usize
     }
 }
 
@@ -108,6 +118,7 @@ pub fn prepare(host: &mut impl Host) -> Result<(), Stop> {
         unsafe { memory.write(context, plan.table_offset(id), address as u64) };
     }
     host.runtime().first_level = new_record(host, plan.level_words())?;
+    host.runtime().first_operand = context + plan.operand_offset(0) as usize;
     host.runtime().context = context;
     Ok(())
 }
@@ -127,14 +138,13 @@ pub fn run(
     output: &mut [f64],
     environment: &mut Environment,
 ) -> Result<f64, Stop> {
-    let entry = host.runtime().plan.entry;
-    assert!(fits(entry.output, output.len()), "the output does not fit the entry point");
+    assert!(fits(&host.runtime().lens[1], output.len()), "the output does not fit the entry point");
     let level = begin(host, input, environment)?;
     // SAFETY: the slices fit the entry point's type.
     unsafe { invoke(host, Module::ENTRY, level, [input], [output], None) }.map_err(|stop| abandon(host, stop))?;
     let runtime = host.runtime();
     // SAFETY: a function leaves its results in the operands.
-    Ok(if entry.has_result { f64::from_bits(unsafe { runtime.memory.read(runtime.operand(0), 0) }) } else { 0.0 })
+    Ok(if runtime.plan.entry.has_result { f64::from_bits(unsafe { runtime.memory.read(runtime.operand(0), 0) }) } else { 0.0 })
 }
 
 /// [`Instance::collect`](stanlift_ir::Instance::collect), for any host.
@@ -153,14 +163,14 @@ pub fn collect(host: &mut impl Host, input: &[f64], environment: &mut Environmen
 }
 
 #[inline]
-fn fits(buffer: Type, len: usize) -> bool {
-    matches!(buffer, Type::Buffer(_, Length::Dynamic)) || buffer.fixed_len().is_some_and(|fixed| fixed as usize == len)
+fn fits(lens: &RangeInclusive<usize>, len: usize) -> bool {
+    *lens.start() == len || lens.contains(&len)
 }
 
 /// Readies the instance for a run, and gives the level of its entry point.
 #[inline]
 fn begin(host: &mut impl Host, input: &[f64], environment: &mut Environment) -> Result<Address, Stop> {
-    assert!(fits(host.runtime().plan.entry.input, input.len()), "the input does not fit the entry point");
+    assert!(fits(&host.runtime().lens[0], input.len()), "the input does not fit the entry point");
     if host.runtime().context == 0 {
         prepare(host)?;
     }

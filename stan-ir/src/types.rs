@@ -64,6 +64,7 @@ impl Type {
     }
 
     /// The length of a fixed-length buffer.
+    #[inline]
     pub fn fixed_len(self) -> Option<u32> {
         match self {
             Self::Buffer(_, Length::Fixed(len)) => Some(len),

@@ -56,7 +56,10 @@ impl Translation<'_, '_> {
             Op::Div => ins.fdiv(a, b),
             Op::Fma => self.multiply_add([a, b, args[2]]),
             // On x86, Cranelift's own `fneg` and `fabs` compute their masks at each use.
-            Op::Neg if IS_X86 => self.with_bits(Opcode::Bxor, a, SIGN),
+            Op::Neg if IS_X86 => match self.operands_of(Opcode::Band, a) {
+                Some([x, _]) => self.with_bits(Opcode::Bor, x, SIGN),
+                None => self.with_bits(Opcode::Bxor, a, SIGN),
+            },
             Op::Abs if IS_X86 => self.with_bits(Opcode::Band, a, !SIGN),
             Op::Neg => ins.fneg(a),
             Op::Abs => ins.fabs(a),

@@ -35,6 +35,14 @@ impl<'f> Definitions<'f> {
         if let Inst::Const { value, .. } = self.0[value]? { Some(*value) } else { None }
     }
 
+    /// An int as another plus a constant.
+    pub fn split_offset(&self, value: Value) -> (Value, i64) {
+        match self.op(value) {
+            Some((Op::IAdd, &[base, offset])) => self.int(offset).map_or((value, 0), |offset| (base, offset)),
+            _ => (value, 0),
+        }
+    }
+
     /// The int constant that `value` is.
     pub fn int(&self, value: Value) -> Option<i64> {
         if let Scalar::Int(n) = self.constant(value)? { Some(n) } else { None }

@@ -170,12 +170,7 @@ impl Body {
 
     /// Whether an earlier effect may change this element, so that a load of it would have to follow that effect.
     fn writes(&self, around: &Surroundings, loaded: Value, at: Value) -> bool {
-        let split = |index| match around.definitions.op(index) {
-            Some((Op::IAdd, &[base, offset])) => {
-                around.definitions.int(offset).map_or((index, 0), |offset| (base, offset))
-            }
-            _ => (index, 0),
-        };
+        let split = |index| around.definitions.split_offset(index);
         self.effects.iter().any(|(effect, _)| match *effect {
             Effect::Store { buffer, index, .. } | Effect::AddTo { buffer, index, .. } => {
                 buffer == loaded && (split(index).0 != split(at).0 || split(index) == split(at))

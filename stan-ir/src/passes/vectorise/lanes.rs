@@ -87,10 +87,13 @@ impl Lanes {
     pub fn write(self, b: &Builder, buffer: Value, value: Self, write: fn(&Builder, Value, Value, Value)) {
         match self.contiguous(b) {
             Some(first) if b.ty(buffer).element() == Type::REAL.element() => write(b, buffer, first, value.packed(b)),
-            _ => {
-                self.apart(b).into_iter().zip(value.apart(b)).for_each(|(index, value)| write(b, buffer, index, value))
-            }
+            _ => self.write_apart(b, buffer, value, write),
         }
+    }
+
+    /// Like [`write`](Self::write), one element at a time.
+    pub fn write_apart(self, b: &Builder, buffer: Value, value: Self, write: fn(&Builder, Value, Value, Value)) {
+        self.apart(b).into_iter().zip(value.apart(b)).for_each(|(index, value)| write(b, buffer, index, value));
     }
 }
 

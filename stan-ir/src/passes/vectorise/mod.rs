@@ -23,6 +23,8 @@ use stages::Stage;
 /// The trips in a block. Its buffers stay in the first-level cache, and a product of as many factors in [1, 2] is finite.
 const BLOCK: i64 = 128;
 const MIN_TRIPS: i64 = 4;
+/// A store this many elements back has left the processor's queue.
+const NEAR: u64 = 16;
 /// A body with fewer values than this runs two pairs a trip, since its sums would otherwise wait on each other.
 const SMALL_BODY: usize = 16;
 const MIN_TRIPS_TO_UNROLL: i64 = 32;
@@ -241,7 +243,10 @@ impl<'a> Vectoriser<'a> {
                 }
                 Effect::AddTo { buffer, index, value } => {
                     let term = operand(value, constant(0.0));
-                    trips.get(index).write(b, r.get(buffer), term, Builder::add_to);
+                    match self.straddles(body, buffer, index) {
+                        true => trips.get(index).write_apart(b, r.get(buffer), term, Builder::add_to),
+                        false => trips.get(index).write(b, r.get(buffer), term, Builder::add_to),
+                    }
                     continue;
                 }
                 Effect::Sum { value, negated: false, .. } => (operand(value, constant(0.0)), Op::Add),
@@ -263,6 +268,18 @@ impl<'a> Vectoriser<'a> {
                 Total::Failures(_) => b.store(cell, slot, b.op(Op::Select, &[part, old(), constant(1.0).packed(b)])),
             }
         }
+    }
+
+    /// Whether a pair at `index` would half overlap one that the body also adds to, which stalls the processor.
+    fn straddles(&self, body: &Body, buffer: Value, index: Value) -> bool {
+        let (base, offset) = self.definitions.split_offset(index);
+        body.effects.iter().any(|(effect, _)| match *effect {
+            Effect::AddTo { buffer: other, index, .. } if other == buffer => {
+                let (other_base, other_offset) = self.definitions.split_offset(index);
+                other_base == base && offset.abs_diff(other_offset) % 2 == 1 && offset.abs_diff(other_offset) < NEAR
+            }
+            _ => false,
+        })
     }
 
     /// Folds the lanes of a total, and does what it stood for.

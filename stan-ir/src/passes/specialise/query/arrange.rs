@@ -27,7 +27,7 @@ struct Cluster {
 
 impl Planner<'_> {
     pub(super) fn arrange(&mut self, rows: usize, effects: &mut [Effect]) {
-        let roots: Vec<Term> = effects.iter_mut().map(|effect| *effect.value_mut()).collect();
+        let roots: Vec<Term> = effects.iter().map(Effect::value).collect();
         let mut uses = FxHashMap::default();
         let applied = self.terms.varying(&roots).into_iter().filter_map(|term| self.terms.as_applied(term));
         applied.flat_map(|(_, args)| args).chain(roots).for_each(|used| *uses.entry(used).or_default() += 1);

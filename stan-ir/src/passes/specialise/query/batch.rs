@@ -35,7 +35,7 @@ impl Planner<'_> {
         for (rows, pieces) in loops.into_iter().rev() {
             let dearest = pieces.iter().max_by_key(|piece| cost::of(&self.terms, piece.addend.atom));
             let (origin, mut effects) = (dearest.map_or(b.origin(), |piece| piece.origin), self.effects(&pieces, cell));
-            self.interleave(rows, &mut effects);
+            self.reorder(rows, &mut effects);
             b.at(origin, || self.run(rows, effects));
         }
     }

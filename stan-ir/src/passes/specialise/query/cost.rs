@@ -12,6 +12,9 @@ const CALL: usize = 150;
 /// Starting a loop and its adjoint.
 const LOOP: usize = 100;
 
+/// How many of a loop's indices are tried as the one that decides its order or its runs.
+pub(super) const MAX_LEADERS: usize = 8;
+
 /// The cost of a term, given its arguments.
 pub(super) fn of_node(terms: &Terms, term: Term) -> usize {
     match terms.node(term) {
@@ -33,4 +36,15 @@ pub fn of(terms: &Terms, term: Term) -> usize {
 /// The whole cost of computing something for `distinct` rows and looking it up in each of `rows`.
 pub(super) fn of_sharing(each: usize, distinct: usize, rows: usize) -> usize {
     LOOP + distinct * (each + 2 * CONTIGUOUS) + rows * LOOKUP
+}
+
+/// The cost of starting a loop that computes `roots`, and so each of its calls, on a number of rows that varies.
+pub(super) fn of_run(terms: &Terms, roots: &[Term]) -> usize {
+    let is_call = |term: &&Term| matches!(terms.node(**term), Node::Apply(Form::Op(Op::Math(_)), _));
+    LOOP + CALL * terms.varying(roots).iter().filter(is_call).count()
+}
+
+/// What is saved when `runs` runs spare each of `rows` rows some gathers, if anything is.
+pub(super) fn saved_by_runs(gathers: usize, rows: usize, runs: usize, overhead: usize) -> Option<usize> {
+    (gathers * rows * (LOOKUP - 1)).checked_sub(runs * overhead)
 }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Planner;
+use super::runs::Runs;
 use crate::passes::specialise::term::{Column, Data, Form, Node, Term};
 use crate::{Int, Severity, Staged, Table, TableId, Type, Value, Values};
 
@@ -14,6 +15,14 @@ pub(super) enum Effect {
 }
 
 impl Effect {
+    pub fn index(&self) -> Option<Term> {
+        if let Self::Store { index, .. } | Self::Add { index, .. } = *self { Some(index) } else { None }
+    }
+
+    pub fn value(&self) -> Term {
+        *{ *self }.value_mut()
+    }
+
     pub fn value_mut(&mut self) -> &mut Term {
         let (Self::Store { value, .. } | Self::Add { value, .. } | Self::Check { value, .. }) = self;
         value
@@ -27,30 +36,51 @@ struct Row {
     built: FxHashMap<Term, Value>,
 }
 
+impl Row {
+    fn new(index: Int) -> Self {
+        Self { index: index.value(), built: FxHashMap::default() }
+    }
+}
+
 impl Planner<'_> {
     pub(super) fn run(&mut self, rows: usize, mut effects: Vec<Effect>) {
         let b = self.b;
         self.arrange(rows, &mut effects);
-        let mut body = |index| {
-            let row = &mut Row { index, built: FxHashMap::default() };
-            for &effect in &effects {
-                match effect {
-                    Effect::Store { buffer, index, value } => {
-                        b.store(buffer, self.value(row, index), self.value(row, value));
-                    }
-                    Effect::Add { buffer, index, value } => {
-                        b.add_to(buffer, self.value(row, index), self.value(row, value));
-                    }
-                    Effect::Check { value, severity } => b.check(self.value(row, value), severity, || None),
-                }
-            }
+        if rows == 1 {
+            return self.perform(Row::new(b.int(0)), &effects);
+        }
+        let Some(Runs { starts, lens, regular }) = self.runs(rows, &effects) else {
+            return b.int(rows as i64).times(|index| self.perform(Row::new(index), &effects));
         };
-        if rows == 1 { body(b.constant(0_i64)) } else { b.for_loop(b.constant(rows as i64), body) }
+        b.int(starts.len as i64).times(|run| {
+            let of_run = |this: &mut Self, term| Int::wrap(b, this.value(&mut Row::new(run), term));
+            let start = of_run(self, starts.numbers);
+            let firsts = regular.iter().map(|&(index, _)| {
+                let firsts = self.terms.select(index, starts);
+                of_run(self, firsts)
+            });
+            let firsts: Vec<Int> = firsts.collect();
+            of_run(self, lens).times(|offset| {
+                let indices = regular.iter().zip(firsts).map(|(&(index, step), first)| (index, (first + offset * step).value()));
+                self.perform(Row { built: indices.collect(), ..Row::new(start + offset) }, &effects);
+            });
+        });
+    }
+
+    fn perform(&mut self, mut row: Row, effects: &[Effect]) {
+        let (b, row) = (self.b, &mut row);
+        for &effect in effects {
+            match effect {
+                Effect::Store { buffer, index, value } => b.store(buffer, self.value(row, index), self.value(row, value)),
+                Effect::Add { buffer, index, value } => b.add_to(buffer, self.value(row, index), self.value(row, value)),
+                Effect::Check { value, severity } => b.check(self.value(row, value), severity, || None),
+            }
+        }
     }
 
     /// The value of a uniform term.
     pub fn scalar(&mut self, term: Term) -> Value {
-        self.value(&mut Row { index: self.b.constant(0_i64), built: FxHashMap::default() }, term)
+        self.value(&mut Row::new(self.b.int(0)), term)
     }
 
     fn value(&mut self, row: &mut Row, term: Term) -> Value {

@@ -60,27 +60,44 @@ impl Planner<'_> {
             let centre = self.terms.reals(centres.iter().map(|of_group| of_group[column]));
             *unknown = self.terms.op(Op::Sub, &[*unknown, centre]);
         }
-        let mut squares: Vec<Vec<&[f64]>> = Vec::new();
-        squares.extend((0..locals).map(|column| (0..groups).map(|group| triangle.row(group, column)).collect()));
+        // Each list of rows is one loop.
+        let mut lists: Vec<Vec<&[f64]>> = Vec::new();
+        lists.extend((0..locals).map(|column| (0..groups).map(|group| triangle.row(group, column)).collect()));
         let shared = (locals..width).map(|column| triangle.row(0, column));
         match width - locals {
-            ..=MAX_UNROLLED_WIDTH => squares.extend(shared.map(|row| vec![row])),
-            _ => squares.push(shared.collect()),
+            ..=MAX_UNROLLED_WIDTH => lists.extend(shared.map(|row| vec![row])),
+            _ => lists.push(shared.collect()),
         }
-        let demands = squares.into_iter().map(|rows| {
-            let products = unknowns.iter().enumerate().filter(|&(column, _)| rows.iter().any(|row| row[column] != 0.0));
-            let products = products.map(|(column, &unknown)| {
-                let entries = self.terms.reals(rows.iter().map(|row| row[column]));
-                self.terms.mul(unknown, entries)
-            });
-            let products: Vec<Term> = products.collect();
-            let form = self.terms.sum(products);
-            let root = self.terms.mul(form, inner);
-            let square = self.terms.mul(root, root);
+        let (mut squares, mut scalars) = (Vec::new(), Vec::new());
+        for rows in lists {
+            let form = self.linear_form(&rows, &unknowns);
+            if rows.len() == 1 {
+                scalars.push(self.terms.mul(form, form));
+            } else {
+                let root = self.terms.mul(form, inner);
+                squares.push((rows.len(), self.terms.mul(root, root)));
+            }
+        }
+        if !scalars.is_empty() {
+            // The scale is applied last, so that the sum need not wait for it.
+            let sum = self.terms.sum(scalars);
+            squares.push((1, [inner; 2].into_iter().fold(sum, |sum, factor| self.terms.mul(sum, factor))));
+        }
+        let demands = squares.into_iter().map(|(rows, square)| {
             let atom = self.terms.mul(square, outer);
-            Demand { goal, rows: rows.len(), term: self.terms.product(Addend { weight: one, atom, ..addend }), origin }
+            Demand { goal, rows, term: self.terms.product(Addend { weight: one, atom, ..addend }), origin }
         });
         Some(demands.collect())
+    }
+
+    fn linear_form(&mut self, rows: &[&[f64]], unknowns: &[Term]) -> Term {
+        let used = unknowns.iter().enumerate().rev().filter(|&(column, _)| rows.iter().any(|row| row[column] != 0.0));
+        let products = used.map(|(column, &unknown)| {
+            let entries = self.terms.reals(rows.iter().map(|row| row[column]));
+            self.terms.mul(unknown, entries)
+        });
+        let products: Vec<Term> = products.collect();
+        self.terms.sum(products)
     }
 
     fn as_square(&mut self, addend: Addend) -> Option<Square> {
