@@ -39,7 +39,7 @@ pub struct ExplainedLine {
 }
 
 /// The nanoseconds that a gradient takes.
-#[cfg_attr(target_family = "wasm", expect(dead_code, reason = "nothing is timed there"))]
+#[cfg_attr(target_family = "wasm", allow(dead_code, reason = "nothing is timed there"))]
 struct Profile {
     total: f64,
     parts: Vec<(Origin, f64)>,

@@ -15,7 +15,7 @@ impl fmt::Display for Explanation {
         writeln!(f, "What the compiler did. A row is one trip of a loop, or one element of a vectorised statement.")?;
         let mut remarked = self.lines.iter().filter(|line| !line.findings.is_empty()).peekable();
         if remarked.peek().is_none() {
-            writeln!(f, "\nThere is nothing to report: no pass found a loop to work on.")?;
+            writeln!(f, "\nThe passes have nothing to report.")?;
         }
         for line in remarked {
             writeln!(f, "\n{}", quote(line))?;
@@ -154,6 +154,7 @@ mod tests {
 
               75%    1.5 µs  m.stan:8: for (t in 2:T) {
               20%    400 ns  m.stan:7: y ~ poisson(mu[g]);
-               5%    100 ns  the rest: the call, cheaper lines, and code outside `for` loops"#]].assert_eq(&Explanation { lines, nanoseconds: Ok(2000.0) }.to_string());
+               5%    100 ns  the rest: the call, cheaper lines, and code outside `for` loops"#]]
+        .assert_eq(&Explanation { lines, nanoseconds: Ok(2000.0) }.to_string());
     }
 }

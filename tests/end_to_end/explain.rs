@@ -62,6 +62,17 @@ fn the_time_goes_to_the_line_that_takes_it() {
 }
 
 #[test]
+fn a_model_of_many_loops_is_timed_in_groups() {
+    let loops = "for (i in 1:20) s = sin(s + a);\n".repeat(150);
+    let source = format!("parameters {{ real a; }} model {{ real s = a;\n{loops}target += s; }}");
+    for backend in compiled_backends().take(1) {
+        let explanation = ok(model(&source, backend).explain());
+        let times: Vec<_> = explanation.lines.iter().filter_map(|line| line.nanoseconds).collect();
+        assert!((20..150).contains(&times.len()) && times.iter().sum::<f64>() > 0.0, "{explanation}");
+    }
+}
+
+#[test]
 fn declarations_and_kernels_are_timed_too() {
     let source = "parameters {
           cov_matrix[30] spread;

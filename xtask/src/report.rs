@@ -158,6 +158,7 @@ mod tests {
             | a | 3.00 |
             | b | – |
             | c | 1.00 |
-        "#]].assert_eq(&report.to_string());
+        "#]]
+        .assert_eq(&report.to_string());
     }
 }
