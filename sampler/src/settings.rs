@@ -51,7 +51,6 @@ impl Settings {
         let is_count = (1..=MOST_CHAINS).contains(&chains);
         Error::require(is_count, "the number of chains", format_args!("from 1 to {MOST_CHAINS}"), chains)?;
         Error::require(threads > 0, "the number of threads", "at least 1", threads)?;
-        Error::require(draws > 0, "the number of draws", "at least 1", draws)?;
         for (name, count) in [("the number of warmup draws", warmup), ("the number of draws", draws)] {
             Error::require(i32::try_from(count).is_ok(), name, format_args!("at most {}", i32::MAX), count)?;
         }

@@ -25,6 +25,8 @@ pub enum Error {
     PointLength { number: usize, found: usize, dim: usize },
     #[error("{} holds no point to time the gradient at", .0.display())]
     NoPoints(PathBuf),
+    #[error("`--draws` must be at least 1, since warmup draws are not kept")]
+    NoDraws,
     #[error("{} already holds results; choose another `--output`, or replace them with `--force`", .0.display())]
     Occupied(PathBuf),
     #[error("no stage is called `{name}`; the stages are {}", known.join(", "))]

@@ -16,6 +16,9 @@ use crate::{Error, note};
 pub fn run(arguments: &Sample, out: &mut dyn Write) -> Result<(), Error> {
     let (start, settings) = (Instant::now(), arguments.settings());
     settings.validate()?;
+    if settings.draws == 0 {
+        return Err(Error::NoDraws);
+    }
     let folder = match &arguments.output {
         Some(path) => Folder::at(path, arguments.force)?,
         None => Folder::fresh(&arguments.input.source.name()),
