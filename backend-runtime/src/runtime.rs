@@ -144,7 +144,11 @@ pub fn run(
     unsafe { invoke(host, Module::ENTRY, level, [input], [output], None) }.map_err(|stop| abandon(host, stop))?;
     let runtime = host.runtime();
     // SAFETY: a function leaves its results in the operands.
-    Ok(if runtime.plan.entry.has_result { f64::from_bits(unsafe { runtime.memory.read(runtime.operand(0), 0) }) } else { 0.0 })
+    Ok(if runtime.plan.entry.has_result {
+        f64::from_bits(unsafe { runtime.memory.read(runtime.operand(0), 0) })
+    } else {
+        0.0
+    })
 }
 
 /// [`Instance::collect`](stanlift_ir::Instance::collect), for any host.

@@ -55,7 +55,8 @@ impl Factoring<'_> {
         for inst in &region.insts {
             match *inst {
                 Inst::For { count, ref body, .. }
-                    if b.range(r.get(count)).low > 0 && b.range(r.get(count)).high >= MIN_TRIPS
+                    if b.range(r.get(count)).low > 0
+                        && b.range(r.get(count)).high >= MIN_TRIPS
                         && !body.any(&mut |inner| matches!(inner, Inst::For { .. } | Inst::While { .. })) =>
                 {
                     let mut this = Loop::default();

@@ -2,7 +2,7 @@
 
 use super::plan::Recovery;
 use super::{Slot, Sweeps, Variant, is_real};
-use crate::{Inst, Int, Length, Region, Staged, Type, Value, Values};
+use crate::{Inst, Int, Length, Region, Scalar, Staged, Type, Value, Values};
 
 /// The most slots that a tape may have. Past that, the stack takes only the room that a run needs.
 const MAX_EXTENT: i64 = 1 << 24;
@@ -69,8 +69,10 @@ impl<'a> Sweeps<'a> {
         };
         for region in inst.regions() {
             for value in self.saved(region, &[]) {
-                self.tapes[value] =
-                    Some(self.b.alloc(self.r.source.types[value].element(), self.b.constant(extent), None));
+                // With a value on both sides of a branch, a tape of one slot becomes a result of that branch.
+                let element = self.r.source.types[value].element();
+                let fill = (extent == 1).then(|| self.b.constant(Scalar::from_bits(element, 0)));
+                self.tapes[value] = Some(self.b.alloc(element, self.b.constant(extent), fill));
             }
             region.insts.iter().for_each(|inner| self.make_tapes(inner, slot));
         }

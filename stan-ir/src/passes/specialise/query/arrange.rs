@@ -116,13 +116,16 @@ impl Planner<'_> {
 
     /// Takes out the addends that can be summed once for each group of rows, and gives lookups of those sums.
     fn share_clusters(&mut self, addends: &mut Vec<Addend>, rows: usize) -> Vec<Term> {
+        let has_product = self.has_product(addends);
         let products: Vec<Term> = addends.iter().map(|&addend| self.terms.product(addend)).collect();
-        let mut singles: Vec<(Term, Key)> = products.iter().map(|&term| (term, self.terms.key(term))).collect();
-        singles.retain(|(_, key)| key.count * 2 <= rows);
-        singles.sort_by_key(|(_, key)| std::cmp::Reverse(key.count));
+        let singles = addends.iter().zip(&products).filter_map(|(addend, &term)| {
+            let each = if has_product && self.is_column(addend) { 1 } else { cost::of(&self.terms, term) + 1 };
+            Some((term, self.terms.key(term), each)).filter(|(_, key, _)| key.count * 2 <= rows)
+        });
+        let mut singles: Vec<_> = singles.collect();
+        singles.sort_by_key(|(_, key, _)| std::cmp::Reverse(key.count));
         let mut clusters: Vec<Cluster> = Vec::new();
-        for (term, key) in singles {
-            let each = cost::of(&self.terms, term) + 1;
+        for (term, key, each) in singles {
             let joined = clusters.iter().enumerate().filter_map(|(position, cluster)| {
                 let joint = self.terms.join(cluster.key, key);
                 let added = joint.count * (cluster.cost + each) - cluster.key.count * cluster.cost;
@@ -148,14 +151,24 @@ impl Planner<'_> {
         lookups.collect()
     }
 
-    /// Takes out the addends that are a column of data times a scalar, if there are many, and gives their sum.
+    /// Whether it is a column of data times a scalar.
+    fn is_column(&self, addend: &Addend) -> bool {
+        self.terms.is_uniform(addend.atom)
+            && !self.terms.is_data(addend.factor)
+            && !self.terms.is_uniform(addend.weight)
+    }
+
+    fn has_product(&self, addends: &[Addend]) -> bool {
+        addends.iter().filter(|addend| self.is_column(addend)).count() >= MIN_PRODUCT_COLUMNS
+    }
+
+    /// Takes out the addends that are columns, if there are many, and gives their sum.
     fn matrix_product(&mut self, addends: &mut Vec<Addend>, rows: usize) -> Option<Term> {
         let (b, one) = (self.b, self.terms.constant(1.0));
-        let is_column = |it: &Addend| it.atom == one && it.factor != one && !self.terms.is_uniform(it.weight);
-        if addends.iter().filter(|addend| is_column(addend)).count() < MIN_PRODUCT_COLUMNS {
+        if !self.has_product(addends) {
             return None;
         }
-        let taken: Vec<Addend> = addends.extract_if(.., |addend| is_column(addend)).collect();
+        let taken: Vec<Addend> = addends.extract_if(.., |addend| self.is_column(addend)).collect();
         b.remark(Finding::Multiplied { rows, columns: taken.len() });
         let columns: Vec<_> = taken.iter().map(|addend| self.terms.numbers(addend.weight)).collect();
         let scalars: Vec<_> =

@@ -35,7 +35,8 @@ pub fn of(terms: &Terms, term: Term) -> usize {
 
 /// The whole cost of computing something for `distinct` rows and looking it up in each of `rows`.
 pub(super) fn of_sharing(each: usize, distinct: usize, rows: usize) -> usize {
-    LOOP + distinct * (each + 2 * CONTIGUOUS) + rows * LOOKUP
+    // Its adjoint is a second loop, which reads much of the same again.
+    2 * LOOP + distinct * (each + each / 3 + 3 * CONTIGUOUS) + rows * LOOKUP
 }
 
 /// The cost of starting a loop that computes `roots`, and so each of its calls, on a number of rows that varies.

@@ -61,7 +61,8 @@ impl Planner<'_> {
             });
             let firsts: Vec<Int> = firsts.collect();
             of_run(self, lens).times(|offset| {
-                let indices = regular.iter().zip(firsts).map(|(&(index, step), first)| (index, (first + offset * step).value()));
+                let indices =
+                    regular.iter().zip(firsts).map(|(&(index, step), first)| (index, (first + offset * step).value()));
                 self.perform(Row { built: indices.collect(), ..Row::new(start + offset) }, &effects);
             });
         });
@@ -71,8 +72,12 @@ impl Planner<'_> {
         let (b, row) = (self.b, &mut row);
         for &effect in effects {
             match effect {
-                Effect::Store { buffer, index, value } => b.store(buffer, self.value(row, index), self.value(row, value)),
-                Effect::Add { buffer, index, value } => b.add_to(buffer, self.value(row, index), self.value(row, value)),
+                Effect::Store { buffer, index, value } => {
+                    b.store(buffer, self.value(row, index), self.value(row, value))
+                }
+                Effect::Add { buffer, index, value } => {
+                    b.add_to(buffer, self.value(row, index), self.value(row, value))
+                }
                 Effect::Check { value, severity } => b.check(self.value(row, value), severity, || None),
             }
         }

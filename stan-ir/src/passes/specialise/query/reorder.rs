@@ -18,19 +18,22 @@ impl Planner<'_> {
     /// The effects are checks and additions to one element.
     pub(super) fn reorder(&mut self, rows: usize, effects: &mut [Effect]) {
         let roots: Vec<Term> = effects.iter().map(Effect::value).collect();
-        let Some(indices) = self.scattered_indices(&roots).filter(|_| rows >= MIN_ROWS) else { return };
+        let Some(indices) = self.scattered_indices(rows, &roots).filter(|_| rows >= MIN_ROWS) else { return };
         if let Some(order) = self.grouped(rows, &roots, &indices).or_else(|| self.interleaved(rows, &indices)) {
             effects.iter_mut().map(Effect::value_mut).for_each(|value| *value = self.terms.select(*value, order));
         }
     }
 
     /// The index of each gather, unless something has a stake in the present order.
-    fn scattered_indices(&self, roots: &[Term]) -> Option<Vec<Term>> {
+    fn scattered_indices(&mut self, rows: usize, roots: &[Term]) -> Option<Vec<Term>> {
         let mut indices = Vec::new();
         for term in self.terms.varying(roots) {
             match self.terms.as_applied(term) {
                 _ if self.recall(term).is_some() => return None,
-                Some((Form::Case, _)) => return None,
+                // It will be computed apart, and gathered by its key.
+                Some((Form::Case, _)) => {
+                    indices.push(Some(self.terms.key(term)).filter(|key| key.count < rows)?.groups)
+                }
                 Some((Form::Gather(_), index)) => {
                     indices.push(matches!(self.terms.numbers(index[0]), Data::Column(_)).then_some(index[0])?);
                 }
@@ -52,9 +55,10 @@ impl Planner<'_> {
     }
 
     fn interleaved(&mut self, rows: usize, indices: &[Term]) -> Option<Rows> {
-        indices.iter().map(|&index| self.terms.numbers(index)).find(|indices| {
-            (1..rows).filter(|&row| indices.word(row) == indices.word(row - 1)).count() * 2 >= rows
-        })?;
+        indices
+            .iter()
+            .map(|&index| self.terms.numbers(index))
+            .find(|indices| (1..rows).filter(|&row| indices.word(row) == indices.word(row - 1)).count() * 2 >= rows)?;
         let is_cached = indices.iter().all(|&index| self.terms.key(index).count <= CACHED_ELEMENTS);
         let window = if is_cached { rows } else { WINDOW };
         let order = (0..rows).step_by(window).flat_map(|start| {

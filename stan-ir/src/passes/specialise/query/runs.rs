@@ -29,7 +29,8 @@ impl Planner<'_> {
         let leaders = indices.iter().take(cost::MAX_LEADERS).flat_map(|(_, data)| [(data, 0), (data, 1)]);
         let candidates = leaders.filter_map(|(leader, step)| {
             let most = indices.len() * cost::LOOKUP * rows / overhead;
-            let starts: Vec<usize> = (0..rows).filter(|&row| row == 0 || step_at(leader, row) != step).take(most + 1).collect();
+            let starts: Vec<usize> =
+                (0..rows).filter(|&row| row == 0 || step_at(leader, row) != step).take(most + 1).collect();
             let ends = starts[1..].iter().copied().chain([rows]);
             let later_rows = starts.iter().zip(ends).flat_map(|(&start, end)| start + 1..end);
             let regular = indices.iter().filter(|_| starts.len() <= most).filter_map(|(index, data)| {

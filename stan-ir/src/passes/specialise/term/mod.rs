@@ -231,7 +231,9 @@ impl Terms {
         match (op, args) {
             (Op::Add | Op::Sub, &[a, b]) if self.as_real(b) == Some(0.0) => Some(a),
             (Op::Mul | Op::Div, &[a, b]) if self.as_real(b) == Some(1.0) => Some(a),
-            (Op::Math(Math::Log), &[a]) => self.operands_of(Op::Math(Math::Exp), a).map(|[x]| x),
+            // Zero times a parameter is zero or NaN, and finite data leave it so.
+            (Op::Mul, &[a, b]) if self.is_zeroed(a) => self.as_data(b)?.magnitude().is_finite().then_some(a),
+            (Op::Math(Math::Log), &[a]) => self.fold_log(a),
             (Op::Select, &[condition, a, b]) => self.choose(condition, a, b),
             (Op::And | Op::Or, &[a, b]) => {
                 let settled = self.constant(op == Op::Or);
@@ -239,6 +241,22 @@ impl Terms {
             }
             _ => None,
         }
+    }
+
+    fn is_zeroed(&self, term: Term) -> bool {
+        self.operands_of(Op::Mul, term).is_some_and(|[_, factor]| self.as_real(factor) == Some(0.0))
+    }
+
+    /// The logarithm of an exponential, or of something else times or over one.
+    fn fold_log(&mut self, term: Term) -> Option<Term> {
+        let exponent = |term| self.operands_of(Op::Math(Math::Exp), term).map(|[exponent]| exponent);
+        let (op, other, exponent) = match self.as_applied(term)? {
+            (Form::Op(Op::Div), args) => (Op::Sub, args[0], exponent(args[1])?),
+            (Form::Op(Op::Mul), args) => (0..2).find_map(|k| Some((Op::Add, args[k], exponent(args[1 - k])?)))?,
+            _ => return exponent(term),
+        };
+        let log = self.op(Op::Math(Math::Log), &[other]);
+        Some(self.op(op, &[log, exponent]))
     }
 
     fn evaluate(&mut self, op: Op, element: ScalarType, args: &[Term]) -> Term {
