@@ -160,28 +160,22 @@ impl Callback for UserFunction<'_, '_> {
     }
 
     fn is_differentiable(&self) -> bool {
-        self.is_taped || self.functions.pullback.is_some()
+        self.is_taped || self.functions.jacobian.is_some()
     }
 
-    fn pull_back(
-        &mut self,
-        x: &[f64],
-        fixed: &[f64],
-        seed: &[f64],
-        y: &mut [f64],
-        x_adjoint: &mut [f64],
-    ) -> Result<(), Fault> {
-        let CallbackRef { function, pullback } = self.functions;
+    fn differentiate(&mut self, x: &[f64], fixed: &[f64], y: &mut [f64], jacobian: &mut [f64]) -> Result<(), Fault> {
+        let (functions, columns) = (self.functions, x.len());
         self.with_buffers([x, fixed], y.len(), |machine, buffers @ [x, fixed, value]| {
-            if let Some(pullback) = pullback {
-                let adjoint = machine.memory.alloc(x_adjoint.len() as i64, Word::default())?;
-                let seed = machine.memory.copy(seed)?;
-                machine.call_back(pullback, &[x, fixed, value, adjoint, seed], y)?;
-                x_adjoint.copy_from_slice(machine.memory.get(adjoint).reals());
+            if let Some(function) = functions.jacobian {
+                let gradients = machine.memory.copy(jacobian)?;
+                machine.call_back(function, &[x, fixed, value, gradients], y)?;
+                jacobian.copy_from_slice(machine.memory.get(gradients).reals());
             } else {
                 machine.tape.watch(machine.memory.get_mut(x))?;
-                machine.call_back(function, &buffers, y)?;
-                machine.tape.sweep(machine.memory.get(value), seed, machine.memory.get(x), x_adjoint);
+                machine.call_back(functions.function, &buffers, y)?;
+                for (row, gradient) in jacobian.chunks_exact_mut(columns).enumerate() {
+                    machine.tape.sweep(machine.memory.get(value), row, machine.memory.get(x), gradient);
+                }
             }
             Ok(())
         })

@@ -86,7 +86,7 @@ impl Interpreter {
             let target = machine.memory.copy(&[0.0])?;
             machine.invoke(self.entry(), &[q, target])?;
             let [q, target] = [q, target].map(|place| machine.memory.get(place));
-            machine.tape.sweep(target, &[1.0], q, gradient);
+            machine.tape.sweep(target, 0, q, gradient);
             Ok(target.reals()[0])
         })
     }

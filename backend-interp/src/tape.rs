@@ -99,11 +99,12 @@ impl<'r> Tape<'r> {
         self.kernels.push((self.edges.len(), run));
     }
 
-    /// Writes to `gradient` the derivative of `seed · outputs` with respect to each element of `inputs`.
-    pub fn sweep(&mut self, outputs: &Buffer, seed: &[f64], inputs: &Buffer, gradient: &mut [f64]) {
+    /// Writes to `gradient` the derivative of one element of `outputs` with respect to each element of `inputs`.
+    pub fn sweep(&mut self, outputs: &Buffer, element: usize, inputs: &Buffer, gradient: &mut [f64]) {
+        self.adjoints.clear();
         self.adjoints.resize(self.nodes as usize + 1, None);
         let mut adjoints = Adjoints(&mut self.adjoints);
-        adjoints.add_all(&outputs.nodes, seed);
+        outputs.nodes.get(element).into_iter().for_each(|&node| adjoints.add(node, 1.0));
         let mut end = self.edges.len();
         for (start, run) in self.kernels.iter().rev() {
             adjoints.follow(&self.edges[*start..end]);

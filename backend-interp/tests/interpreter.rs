@@ -153,18 +153,18 @@ fn solve(callback: &str) -> String {
 const CONTROLS: &str = "table controls: real = [1e-12, 1e-12, 100.0]";
 
 #[test]
-fn a_solver_is_differentiated_by_a_nested_tape_or_a_pullback() {
+fn a_solver_is_differentiated_by_a_nested_tape_or_its_jacobian() {
     let functions = format!(
         "{CONTROLS}
         fn line(x: real[], fixed: real[]) mut(y: real[]) {{
             u = load x[0]; a = load x[1]; b = load x[2]; au = mul a, u; r = sub au, b; store y[0], r
         }}
-        fn line_pullback(x: real[], fixed: real[]) mut(y: real[], dx: real[], dy: real[]) {{
-            call line(x, fixed) mut(y); u = load x[0]; a = load x[1]; s = load dy[0]
-            du = mul s, a; add_to dx[0], du; da = mul s, u; add_to dx[1], da; db = neg s; add_to dx[2], db
+        fn line_jacobian(x: real[], fixed: real[]) mut(y: real[], dx: real[]) {{
+            call line(x, fixed) mut(y); u = load x[0]; a = load x[1]
+            store dx[0], a; store dx[1], u; store dx[2], -1.0
         }}"
     );
-    for callback in ["line", "line, line_pullback"] {
+    for callback in ["line", "line, line_jacobian"] {
         assert_tape(&solve(callback), &functions, [1.5, -0.75, 0.5]);
     }
 }

@@ -56,7 +56,7 @@ pub mod level {
     pub(crate) const FRAME: i32 = 16;
     /// The descriptor of the copies of arguments that lie out of the code's reach.
     pub(crate) const STAGING: i32 = FRAME + SIZE;
-    /// The descriptor of an output that the runtime supplies: a callback's seed, or the entry point's growable one.
+    /// The descriptor of the entry point's growable output, which the runtime supplies.
     pub(crate) const SUPPLIED: i32 = STAGING + SIZE;
     /// The descriptors of the buffers on the heap.
     pub(crate) const BUFFERS: i32 = SUPPLIED + SIZE;

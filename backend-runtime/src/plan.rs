@@ -7,8 +7,8 @@ use crate::abi::{ServiceId, WORD, context, descriptor, level};
 use crate::services::Service;
 use crate::{Target, translate};
 
-/// The most buffers that the runtime passes to a function: those of a callback's pullback.
-const MAX_SUPPLIED_OPERANDS: usize = 5;
+/// The most buffers that the runtime passes to a function: those of a callback's Jacobian.
+const MAX_SUPPLIED_OPERANDS: usize = 4;
 
 /// A module's translation, apart from the code. It is complete once each of its [`functions`](Self::functions) has
 /// been [translated](Self::translate).
@@ -62,7 +62,7 @@ impl Plan {
             Service::Kernel(_, callback) => *callback,
             _ => None,
         });
-        let functions = callbacks.flat_map(|callback| [Some(callback.function), callback.pullback]).flatten();
+        let functions = callbacks.flat_map(|callback| [Some(callback.function), callback.jacobian]).flatten();
         [Module::ENTRY].into_iter().chain(functions)
     }
 
@@ -126,7 +126,7 @@ fn call_graph(module: &Module) -> (Vec<FuncId>, bool) {
         module.functions[caller].walk(|inst| match inst {
             Inst::Call { callee, .. } => callees[caller].push(*callee),
             Inst::Kernel(call) => {
-                let functions = call.callback.iter().flat_map(|callback| [Some(callback.function), callback.pullback]);
+                let functions = call.callback.iter().flat_map(|callback| [Some(callback.function), callback.jacobian]);
                 callees[caller].extend(functions.flatten());
             }
             _ => {}

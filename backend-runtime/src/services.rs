@@ -4,11 +4,11 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering;
 
 use smallvec::SmallVec;
-use stanlift_ir::{CallbackRef, Message, Scalar, ScalarType, Stop};
+use stanlift_ir::{CallbackRef, FuncId, Message, Scalar, ScalarType, Stop};
 use stanlift_kernels::random::Generator;
-use stanlift_kernels::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity};
+use stanlift_kernels::{Arguments, Callback, Fault, Kernel, PullbackArguments};
 
-use crate::abi::{Address, ServiceId, Status, WORD, context, level};
+use crate::abi::{Address, ServiceId, Status, WORD, context};
 use crate::runtime::{ensure_capacity, invoke, next_level};
 use crate::{Host, Memory};
 
@@ -79,14 +79,15 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
                 next_level(host, level)?;
             }
             Service::Kernel(kernel, functions) => {
-                let mut callback = functions.map(|functions| Compiled { host, level, functions, stop: None });
+                let mut callback =
+                    functions.map(|functions| Compiled { level: next_level(host, level), host, functions });
                 let result = (kernel.run)(Arguments {
                     ints: &operands.ints(kernel.ints),
                     inputs: &operands.inputs(kernel.inputs),
                     outputs: &mut operands.outputs(kernel.outputs),
                     callback: callback.as_mut().map(|callback| callback as &mut dyn Callback),
                 });
-                let stop = callback.and_then(|callback| callback.stop);
+                let stop = callback.and_then(|callback| callback.level.err());
                 return stop.map_or(result.map_err(|fault| Stop::Failed(fault.severity)), Err);
             }
             Service::Pullback(kernel) => {
@@ -166,62 +167,50 @@ impl Operands {
 /// A user's compiled function, as a solver sees it.
 struct Compiled<'h, H> {
     host: &'h mut H,
-    /// That of the function that called the solver.
-    level: Address,
+    /// The level that it runs at; or a reason to end the run, which a [`Fault`] cannot carry.
+    level: Result<Address, Stop>,
     functions: CallbackRef,
-    /// A reason to end the run that a [`Fault`] cannot carry.
-    stop: Option<Stop>,
 }
 
 impl<H: Host> Compiled<'_, H> {
-    fn enter(&mut self, call: impl FnOnce(&mut H, Address) -> Result<(), Stop>) -> Result<(), Fault> {
-        let result = match self.stop {
-            Some(stop) => Err(stop),
-            // SAFETY: the level came from compiled code.
-            None => unsafe { next_level(self.host, self.level) }.and_then(|level| call(self.host, level)),
+    /// Runs one of the functions, which must take these buffers.
+    #[inline(always)]
+    unsafe fn enter<const OUTPUTS: usize>(
+        &mut self,
+        function: FuncId,
+        inputs: [&[f64]; 2],
+        outputs: [&mut [f64]; OUTPUTS],
+    ) -> Result<(), Fault> {
+        // SAFETY: the level is free while the solver runs, and the caller vouches for the buffers.
+        let result = self.level.and_then(|level| unsafe { invoke(self.host, function, level, inputs, outputs, None) });
+        result.map_err(|stop| self.fault(stop))
+    }
+
+    #[cold]
+    fn fault(&mut self, stop: Stop) -> Fault {
+        // The pending text was the reason for the failure, and the solver may yet recover.
+        self.host.runtime().pending.clear();
+        let Stop::Failed(severity) = stop else {
+            self.level = Err(stop);
+            return Fault::fatal("");
         };
-        result.map_err(|stop| {
-            // The pending text was the reason for the failure, and the solver may yet recover.
-            self.host.runtime().pending.clear();
-            let severity = match stop {
-                Stop::Failed(severity) => severity,
-                _ => {
-                    self.stop = Some(stop);
-                    Severity::Fatal
-                }
-            };
-            Fault { severity, message: String::new() }
-        })
+        Fault { severity, message: String::new() }
     }
 }
 
 impl<H: Host> Callback for Compiled<'_, H> {
     fn evaluate(&mut self, x: &[f64], fixed: &[f64], y: &mut [f64]) -> Result<(), Fault> {
-        let function = self.functions.function;
         // SAFETY: a verified callback takes these buffers.
-        self.enter(|host, level| unsafe { invoke(host, function, level, [x, fixed], [y], None) })
+        unsafe { self.enter(self.functions.function, [x, fixed], [y]) }
     }
 
     fn is_differentiable(&self) -> bool {
-        self.functions.pullback.is_some()
+        self.functions.jacobian.is_some()
     }
 
-    fn pull_back(
-        &mut self,
-        x: &[f64],
-        fixed: &[f64],
-        seed: &[f64],
-        y: &mut [f64],
-        x_adjoint: &mut [f64],
-    ) -> Result<(), Fault> {
-        let function = self.functions.pullback.expect("solvers pull back only through differentiable callbacks");
-        x_adjoint.fill(0.0);
-        // SAFETY: the level's supplied block is this call's alone, and a verified pullback takes these buffers.
-        self.enter(|host, level| unsafe {
-            let address = ensure_capacity(host, level + level::SUPPLIED as usize, seed.len() as u64)?;
-            let y_adjoint = host.runtime().memory.slice_mut(address, seed.len());
-            y_adjoint.copy_from_slice(seed);
-            invoke(host, function, level, [x, fixed], [y, x_adjoint, y_adjoint], None)
-        })
+    fn differentiate(&mut self, x: &[f64], fixed: &[f64], y: &mut [f64], jacobian: &mut [f64]) -> Result<(), Fault> {
+        let function = self.functions.jacobian.expect("solvers differentiate only differentiable callbacks");
+        // SAFETY: a verified Jacobian takes these buffers.
+        unsafe { self.enter(function, [x, fixed], [y, jacobian]) }
     }
 }

@@ -38,18 +38,12 @@ pub trait Callback {
     /// Writes `f(x; fixed)` to `y`.
     fn evaluate(&mut self, x: &[f64], fixed: &[f64], y: &mut [f64]) -> Result<(), Fault>;
 
-    /// Whether the caller is being differentiated. If not, a solver skips its sensitivities and calls no `pull_back`.
+    /// Whether the caller is being differentiated. If not, a solver skips its sensitivities and never differentiates.
     fn is_differentiable(&self) -> bool;
 
-    /// Writes `f(x; fixed)` to `y`, and `seedᵀ ∂f/∂x` to `x_adjoint`.
-    fn pull_back(
-        &mut self,
-        x: &[f64],
-        fixed: &[f64],
-        seed: &[f64],
-        y: &mut [f64],
-        x_adjoint: &mut [f64],
-    ) -> Result<(), Fault>;
+    /// Writes `f(x; fixed)` to `y`, and the gradient of each entry of `y` in turn to `jacobian`. A derivative that is
+    /// zero at every `x` may be left as it is, so `jacobian` must hold zeros or the result of an earlier call.
+    fn differentiate(&mut self, x: &[f64], fixed: &[f64], y: &mut [f64], jacobian: &mut [f64]) -> Result<(), Fault>;
 }
 
 /// The operands of one run of a kernel. Matrices are column-major, and each slice is exactly as long as its array.

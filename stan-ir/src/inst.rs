@@ -49,9 +49,9 @@ pub struct Report {
 pub struct CallbackRef {
     /// `fn(x, fixed) mut(y)`: writes `y`.
     pub function: FuncId,
-    /// `fn(x, fixed) mut(y, x_adjoint, y_adjoint)`: writes `y`, adds to `x_adjoint`, and may clobber `y_adjoint`.
+    /// `fn(x, fixed) mut(y, jacobian)`: writes `y`, and `∂y[i]/∂x[j]` at `i × len(x) + j` unless that is always zero.
     /// Differentiation fills it in.
-    pub pullback: Option<FuncId>,
+    pub jacobian: Option<FuncId>,
 }
 
 /// A kernel with its operands. The buffers hold reals, and any that is written appears only once.

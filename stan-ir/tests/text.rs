@@ -37,7 +37,7 @@ fn main(v0: real[3]) mut(v1: real[+]) -> real {
     print
   }
   kernel cholesky[2](v5) mut(v6) "in a factor: " @3
-  kernel solve_newton[](v0, v0, v0, v0) mut(v5, v6) callback(user, user_pullback)
+  kernel solve_newton[](v0, v0, v0, v0) mut(v5, v6) callback(user, user_jacobian)
   pullback cholesky[2](v5) gave(v6) seeds(v2) mut(v1)
   map pow[3](v0, v2) mut(v5)
   call user(v0, v0) mut(v5)
@@ -54,7 +54,7 @@ fn pair.1(v0: bool) -> bool, bool2 {
 fn user(v0: real[], v1: real[]) mut(v2: real[]) {
 }
 
-fn user_pullback(v0: real[], v1: real[]) mut(v2: real[], v3: real[], v4: real[]) {
+fn user_jacobian(v0: real[], v1: real[]) mut(v2: real[], v3: real[]) {
 }
 "#;
 

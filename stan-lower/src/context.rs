@@ -200,7 +200,7 @@ impl<'a> Context<'a> {
             ints: ints.iter().map(|n| n.value()).collect(),
             inputs: inputs.into(),
             outputs: outputs.into(),
-            callback: function.map(|function| CallbackRef { function, pullback: None }),
+            callback: function.map(|function| CallbackRef { function, jacobian: None }),
             context: self.report("", &[]).message,
         })));
     }

@@ -130,6 +130,6 @@ fn multiply_plainly(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]:
 }
 
 /// Puts `scale · a b` in `c`.
-pub(super) fn multiply_views(c: MatMut<f64>, mode: Accum, scale: f64, a: MatRef<f64>, b: MatRef<f64>) {
+pub(crate) fn multiply_views(c: MatMut<f64>, mode: Accum, scale: f64, a: MatRef<f64>, b: MatRef<f64>) {
     faer::linalg::matmul::matmul(c, mode, a, b, scale, Par::Seq);
 }

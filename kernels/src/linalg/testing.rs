@@ -32,20 +32,14 @@ impl Callback for Analytic {
         self.is_differentiable
     }
 
-    fn pull_back(
-        &mut self,
-        x: &[f64],
-        fixed: &[f64],
-        seed: &[f64],
-        y: &mut [f64],
-        adjoint: &mut [f64],
-    ) -> Result<(), Fault> {
+    fn differentiate(&mut self, x: &[f64], fixed: &[f64], y: &mut [f64], jacobian: &mut [f64]) -> Result<(), Fault> {
         assert!(self.is_differentiable);
-        for (j, adjoint) in adjoint.iter_mut().enumerate() {
+        for j in 0..x.len() {
             let mut moved: Vec<c64> = x.iter().map(Into::into).collect();
             moved[j].im = 1e-100;
-            *adjoint =
-                (self.function)(&moved, fixed).iter().zip(seed).map(|(value, seed)| value.im * 1e100 * seed).sum();
+            for (i, value) in (self.function)(&moved, fixed).iter().enumerate() {
+                jacobian[j + i * x.len()] = value.im * 1e100;
+            }
         }
         self.evaluate(x, fixed, y)
     }

@@ -9,14 +9,21 @@ use super::initial_value::{Form, Limits, Problem, check_step, solve};
 use super::{OWN, solver};
 use crate::linalg::lu::Lu;
 use crate::linalg::scratch::Scratch;
-use crate::linalg::vector::{add_scaled, column, dot, max_abs, unrolled};
+use crate::linalg::vector::{add_scaled, max_abs, scale};
 use crate::{Fault, Kernel};
 
 /// As [`ODE_RK45`](super::ODE_RK45), for stiff equations.
 pub static ODE_BDF: Kernel = solver("ode_bdf", 3, 3, |arguments| {
     solve(arguments, Form::Explicit, |problem, state| {
-        let mut slope = Scratch::zeros(state.len());
-        problem.slope(problem.initial_time, &state, &mut slope)?;
+        let (n, mut slope) = (problem.n, Scratch::zeros(state.len()));
+        problem.move_to(problem.initial_time, &state);
+        if state.len() == n {
+            problem.function.evaluate()?
+        } else {
+            problem.function.differentiate()?
+        }
+        slope[..n].copy_from_slice(&problem.function.value);
+        problem.find_changes(&state[n..], &mut slope[n..]);
         Integrator::new(problem, &state, &slope).run()
     })
 });
@@ -231,32 +238,18 @@ impl<'p, 'a> Integrator<'p, 'a> {
     fn correct_derivatives(&mut self, time: f64) -> Result<(), Fault> {
         self.linearise(time)?;
         self.factor();
-        let count = self.value.len() / self.problem.n - 1;
-        unrolled(
-            self.problem.n,
-            #[inline(always)]
-            |n| self.find_residuals_of_derivatives(n, count),
-        );
-        self.matrix.solve(&mut self.correction[self.problem.n..], count);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn find_residuals_of_derivatives(&mut self, n: usize, count: usize) {
-        let Problem { ref function, form, parameters, .. } = *self.problem;
-        let lag = self.history.lag();
-        for i in 0..n {
-            let gradient = function.gradient(i);
-            let in_parameters = &gradient[gradient.len() - parameters..];
-            for j in 1..=count {
-                let (value, slope) = (column(&self.value, n, j), column(&self.slope, n, j));
-                let change = dot(&gradient[1..][..n], value) + in_parameters.get(j - 1).unwrap_or(&0.0);
-                self.correction[i + j * n] = match form {
-                    Form::Explicit => lag * (change - slope[i]),
-                    Form::Implicit => -lag * (change + dot(&gradient[1 + n..], slope)),
-                };
+        let (n, lag) = (self.problem.n, self.history.lag());
+        let (slopes, residuals) = (&self.slope[n..], &mut self.correction[n..]);
+        self.problem.find_changes(&self.value[n..], residuals);
+        match self.problem.form {
+            Form::Explicit => residuals.iter_mut().zip(slopes).for_each(|(it, slope)| *it = lag * (*it - slope)),
+            Form::Implicit => {
+                self.problem.function.add_changes(1 + n, slopes, residuals);
+                scale(residuals, -lag);
             }
         }
+        self.matrix.solve(residuals, slopes.len() / n);
+        Ok(())
     }
 
     /// The largest weighted root mean square among the columns of an augmented state.

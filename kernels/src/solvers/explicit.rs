@@ -1,43 +1,42 @@
 //! Explicit Runge–Kutta methods.
 
-use std::{array, mem};
+use std::array;
+
+use pulp::bytemuck::{cast_slice, cast_slice_mut};
+use pulp::{Arch, Scalar, Simd, WithSimd};
 
 use super::initial_value::{Form, Limits, Problem, check_step, solve};
+use super::sensitivities::find_slopes;
 use super::solver;
+use super::track::{ENTRY, STAGES, Track, scaled};
 use crate::linalg::scratch::Scratch;
-use crate::linalg::vector::{column, column_mut, max_abs};
-use crate::{Fault, Kernel};
+use crate::{Arguments, Fault, Kernel};
 
 /// Solves `y′ = f(t, y)` by Dormand and Prince's 5(4) pair, interpolating the outputs.
 ///
 /// Ints: the flags of `y0`, `t0` and `times`. Inputs: `parameters`, `fixed`, `controls` (relative tolerance, absolute
 /// tolerance, most steps between two outputs), `y0` (n), `t0` (1), `times` (T). Outputs: the states (n × T) and their
 /// Jacobian. Callback: `x` is `(t, y, parameters)` and the value is `y′`.
-pub static ODE_RK45: Kernel = solver("ode_rk45", 3, 3, |arguments| {
-    solve(arguments, Form::Explicit, |problem, state| Stepper::new(&DORMAND_PRINCE, problem, state).adapt(problem))
-});
+pub static ODE_RK45: Kernel = solver("ode_rk45", 3, 3, |arguments| run(arguments, &DORMAND_PRINCE));
 
 /// As [`ODE_RK45`], by Cash and Karp's 5(4) pair, stepping onto each output time.
-pub static ODE_CKRK: Kernel = solver("ode_ckrk", 3, 3, |arguments| {
-    solve(arguments, Form::Explicit, |problem, state| Stepper::new(&CASH_KARP, problem, state).adapt(problem))
-});
+pub static ODE_CKRK: Kernel = solver("ode_ckrk", 3, 3, |arguments| run(arguments, &CASH_KARP));
 
 /// Stan's choice, as are the rules that resize a step, so that the two agree far within a loose tolerance.
 const FIRST_STEP: f64 = 0.1;
 
+/// A method whose last stage is at the result, and so is also the next step's first.
 struct Tableau {
     /// For each stage but the first: when it falls in the step, and its weights on the slopes before it.
-    stages: &'static [(f64, &'static [f64])],
-    /// The weights of the result. `None` if the last stage is at the result, and so is also the next step's first.
-    result: Option<&'static [f64]>,
+    stages: [(f64, &'static [f64]); STAGES - 1],
     /// The weights of the error estimate.
-    error: &'static [f64],
+    error: [f64; STAGES],
     /// The weights of the quartic term that corrects Hermite interpolation, if outputs are interpolated.
-    quartic: Option<&'static [f64]>,
+    quartic: Option<[f64; STAGES]>,
 }
 
 static DORMAND_PRINCE: Tableau = Tableau {
-    stages: &[
+    stages: [
         (0.2, &[0.2]),
         (0.3, &[3.0 / 40.0, 9.0 / 40.0]),
         (0.8, &[44.0 / 45.0, -56.0 / 15.0, 32.0 / 9.0]),
@@ -45,9 +44,8 @@ static DORMAND_PRINCE: Tableau = Tableau {
         (1.0, &[9017.0 / 3168.0, -355.0 / 33.0, 46732.0 / 5247.0, 49.0 / 176.0, -5103.0 / 18656.0]),
         (1.0, &[35.0 / 384.0, 0.0, 500.0 / 1113.0, 125.0 / 192.0, -2187.0 / 6784.0, 11.0 / 84.0]),
     ],
-    result: None,
-    error: &[71.0 / 57600.0, 0.0, -71.0 / 16695.0, 71.0 / 1920.0, -17253.0 / 339200.0, 22.0 / 525.0, -1.0 / 40.0],
-    quartic: Some(&[
+    error: [71.0 / 57600.0, 0.0, -71.0 / 16695.0, 71.0 / 1920.0, -17253.0 / 339200.0, 22.0 / 525.0, -1.0 / 40.0],
+    quartic: Some([
         -12715105075.0 / 11282082432.0,
         0.0,
         87487479700.0 / 32700410799.0,
@@ -59,139 +57,190 @@ static DORMAND_PRINCE: Tableau = Tableau {
 };
 
 static CASH_KARP: Tableau = Tableau {
-    stages: &[
+    stages: [
         (0.2, &[0.2]),
         (0.3, &[3.0 / 40.0, 9.0 / 40.0]),
         (0.6, &[0.3, -0.9, 1.2]),
         (1.0, &[-11.0 / 54.0, 2.5, -70.0 / 27.0, 35.0 / 27.0]),
         (0.875, &[1631.0 / 55296.0, 175.0 / 512.0, 575.0 / 13824.0, 44275.0 / 110592.0, 253.0 / 4096.0]),
+        (1.0, &[37.0 / 378.0, 0.0, 250.0 / 621.0, 125.0 / 594.0, 0.0, 512.0 / 1771.0]),
     ],
-    result: Some(&[37.0 / 378.0, 0.0, 250.0 / 621.0, 125.0 / 594.0, 0.0, 512.0 / 1771.0]),
-    error: &[-277.0 / 64512.0, 0.0, 6925.0 / 370944.0, -6925.0 / 202752.0, -277.0 / 14336.0, 277.0 / 7084.0],
+    error: [-277.0 / 64512.0, 0.0, 6925.0 / 370944.0, -6925.0 / 202752.0, -277.0 / 14336.0, 277.0 / 7084.0, 0.0],
     quartic: None,
 };
 
-struct Stepper {
-    tableau: &'static Tableau,
-    time: f64,
-    state: Scratch,
-    /// The result of the step last tried.
-    next: Scratch,
-    /// A column for each stage.
-    slopes: Scratch,
-    work: Scratch,
-    zeros: Scratch,
+impl Tableau {
+    /// The weights of the slopes in the change over `fraction` of a unit step, if outputs are interpolated.
+    fn interpolation(&self, fraction: f64) -> Option<[f64; STAGES]> {
+        let (quartic, (_, result)) = (self.quartic?, self.stages[STAGES - 2]);
+        Some(array::from_fn(|j| {
+            let change = result.get(j).copied().unwrap_or(0.0);
+            let quadratic = f64::from(j == 0) - change;
+            let cubic = change - f64::from(j == STAGES - 1) - quadratic;
+            let bend = quadratic + fraction * (cubic + (1.0 - fraction) * quartic[j]);
+            fraction * (change + (1.0 - fraction) * bend)
+        }))
+    }
 }
 
-impl Stepper {
-    fn new(tableau: &'static Tableau, problem: &Problem, state: Scratch) -> Self {
-        let [next, slopes, work, zeros] =
-            [1, tableau.stages.len() + 1, 1, 1].map(|columns| Scratch::zeros(columns * state.len()));
-        Self { tableau, time: problem.initial_time, state, next, slopes, work, zeros }
-    }
+fn run(arguments: Arguments, tableau: &'static Tableau) -> Result<(), Fault> {
+    solve(arguments, Form::Explicit, |problem, augmented| Arch::new().dispatch(Run { tableau, problem, augmented }))
+}
 
-    fn find_first_slope(&mut self, problem: &mut Problem) -> Result<(), Fault> {
-        problem.slope(self.time, &self.state, &mut self.slopes[..self.state.len()])
-    }
+/// An integration, before the width of the SIMD vectors is known.
+struct Run<'p, 'a> {
+    tableau: &'static Tableau,
+    problem: &'p mut Problem<'a>,
+    augmented: Scratch,
+}
 
-    fn try_step(&mut self, problem: &mut Problem, step: f64) -> Result<(), Fault> {
-        for &(fraction, weights) in self.tableau.stages {
-            combine(&mut self.next, &self.state, step, weights, &self.slopes);
-            let slope = column_mut(&mut self.slopes, self.state.len(), weights.len());
-            problem.slope(self.time + fraction * step, &self.next, slope)?;
+impl WithSimd for Run<'_, '_> {
+    type Output = Result<(), Fault>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Run { tableau, problem, mut augmented } = self;
+        let n = problem.n;
+        let width = (augmented.len() / n - 1).next_multiple_of(S::F64_LANES);
+        problem.function.pad_to(1 + n + width);
+        let mut storage = Scratch::zeros((ENTRY + 2) * n * width + ENTRY * n + S::F64_LANES);
+        let misalignment = storage.as_ptr().align_offset(size_of::<S::f64s>());
+        let (values, rest) = storage[misalignment..].split_at_mut(n * width);
+        let (slopes, rest) = rest.split_at_mut(n * width);
+        let (derivatives, state) = rest.split_at_mut(ENTRY * n * width);
+        Stepper {
+            simd,
+            tableau,
+            time: problem.initial_time,
+            problem,
+            augmented: &mut augmented,
+            state: Track::new(Scalar::new(), &mut state[..ENTRY * n]),
+            derivatives: Track::new(simd, derivatives),
+            width,
+            values: cast_slice_mut(values),
+            slopes: cast_slice_mut(slopes),
         }
-        if let Some(weights) = self.tableau.result {
-            combine(&mut self.next, &self.state, step, weights, &self.slopes);
-        }
-        Ok(())
+        .adapt()
     }
+}
 
-    fn adapt(&mut self, problem: &mut Problem) -> Result<(), Fault> {
-        let (limits, times) = (Limits::of(problem), problem.times);
+/// Its methods are all inlined, to be compiled for the instructions of `S`.
+struct Stepper<'s, 'a, S: Simd> {
+    simd: S,
+    tableau: &'static Tableau,
+    problem: &'s mut Problem<'a>,
+    time: f64,
+    /// The initial augmented state, and then each output.
+    augmented: &'s mut [f64],
+    /// In scalars, as the function writes them: a wider load of what it has just written would stall every stage.
+    state: Track<'s, Scalar>,
+    /// A row of `width` numbers for each entry of the state.
+    derivatives: Track<'s, S>,
+    width: usize,
+    /// The derivatives at the present stage. The state's counterparts are the function's `x` and its value.
+    values: &'s mut [S::f64s],
+    slopes: &'s mut [S::f64s],
+}
+
+impl<S: Simd> Stepper<'_, '_, S> {
+    #[inline(always)]
+    fn adapt(&mut self) -> Result<(), Fault> {
+        let (limits, times) = (Limits::of(self.problem), self.problem.times);
         let (mut proposal, mut steps, mut index) = (FIRST_STEP.max(self.time.abs() * 1e-12), 0, 0);
-        self.find_first_slope(problem)?;
+        self.begin()?;
         while let Some(&target) = times.get(index) {
             if target == self.time {
-                problem.record(index, &self.state)?;
+                self.record(index, None)?;
                 (index, steps) = (index + 1, 0);
                 continue;
             }
             limits.check_count(steps, target)?;
-            let barrier = if self.tableau.quartic.is_some() { problem.final_time() } else { target };
+            let barrier = if self.tableau.quartic.is_some() { self.problem.final_time() } else { target };
             let (step, end) = (proposal.min(barrier - self.time), barrier.min(self.time + proposal));
             check_step(self.time, step)?;
-            self.try_step(problem, step)?;
-            let error = self.error(step, limits);
-            if error > 1.0 || error.is_nan() {
+            let error = self.try_step(step, limits)?;
+            if error > 1.0 {
                 proposal = step * (0.9 / error.cbrt()).max(0.2);
                 continue;
             }
             steps += 1;
-            while let Some(quartic) = self.tableau.quartic
-                && times[index] < end
+            while times[index] < end
+                && let Some(weights) = self.tableau.interpolation((times[index] - self.time) / step)
             {
-                self.interpolate(quartic, (times[index] - self.time) / step, step);
-                problem.record(index, &self.work)?;
+                self.record(index, Some(scaled(&weights, step)))?;
                 (index, steps) = (index + 1, 0);
             }
             if error < 0.5 {
                 proposal = proposal.max(step * 0.9 * error.powf(-0.2).min(5.0));
             }
-            self.accept(problem, end)?;
+            self.time = end;
+            self.state.accept();
+            self.derivatives.accept();
         }
         Ok(())
     }
 
-    fn accept(&mut self, problem: &mut Problem, end: f64) -> Result<(), Fault> {
-        self.time = end;
-        mem::swap(&mut self.state, &mut self.next);
-        if self.tableau.result.is_some() {
-            return self.find_first_slope(problem);
+    #[inline(always)]
+    fn begin(&mut self) -> Result<(), Fault> {
+        let (n, values) = (self.problem.n, cast_slice_mut(self.values));
+        for (j, column) in self.augmented[n..].chunks_exact(n).enumerate() {
+            (0..n).for_each(|i| values[j + i * self.width] = column[i]);
         }
-        self.slopes.copy_within(self.tableau.stages.len() * self.state.len().., 0);
+        self.problem.move_to(self.time, self.augmented);
+        self.evaluate()?;
+        self.state.begin(self.augmented, &self.problem.function.value);
+        self.derivatives.begin(self.values, self.slopes);
         Ok(())
     }
 
-    /// The largest ratio of estimated error to tolerance, derivatives included.
-    fn error(&mut self, step: f64, limits: Limits) -> f64 {
-        combine(&mut self.work, &self.zeros, step, self.tableau.error, &self.slopes);
-        let sizes = self.state.iter().zip(&*self.slopes).map(|(value, slope)| value.abs() + step * slope.abs());
-        max_abs(self.work.iter().zip(sizes).map(|(error, size)| error / limits.tolerance(size)))
-    }
-
-    /// Writes to `work` the state at `fraction` of the step last tried.
-    fn interpolate(&mut self, quartic: &[f64], fraction: f64, step: f64) {
-        combine(&mut self.work, &self.zeros, step, quartic, &self.slopes);
-        let last_slope = column(&self.slopes, self.state.len(), self.tableau.stages.len());
-        for (i, value) in self.work.iter_mut().enumerate() {
-            let change = self.next[i] - self.state[i];
-            let quadratic = step * self.slopes[i] - change;
-            let cubic = change - step * last_slope[i] - quadratic;
-            let bend = quadratic + fraction * (cubic + (1.0 - fraction) * *value);
-            *value = self.state[i] + fraction * (change + (1.0 - fraction) * bend);
+    /// Finds all the slopes of the present stage.
+    #[inline(always)]
+    fn evaluate(&mut self) -> Result<(), Fault> {
+        if self.width == 0 {
+            return self.problem.function.evaluate();
         }
+        self.problem.function.differentiate()?;
+        find_slopes(self.simd, &self.problem.function, self.values, self.slopes);
+        Ok(())
     }
-}
 
-/// `result = base + step · slopes · weights`, in one pass.
-fn combine(result: &mut [f64], base: &[f64], step: f64, weights: &[f64], slopes: &[f64]) {
-    let combine = match weights.len() {
-        1 => combine_first::<1>,
-        2 => combine_first::<2>,
-        3 => combine_first::<3>,
-        4 => combine_first::<4>,
-        5 => combine_first::<5>,
-        6 => combine_first::<6>,
-        _ => combine_first::<7>,
-    };
-    combine(result, base, step, weights, slopes);
-}
+    /// Gives the largest ratio of estimated error to tolerance, derivatives included.
+    #[inline(always)]
+    fn try_step(&mut self, step: f64, limits: Limits) -> Result<f64, Fault> {
+        let Tableau { stages, error, .. } = self.tableau;
+        for &(fraction, weights) in stages {
+            match weights.len() {
+                1 => self.move_by::<1>(weights, step),
+                2 => self.move_by::<2>(weights, step),
+                3 => self.move_by::<3>(weights, step),
+                4 => self.move_by::<4>(weights, step),
+                5 => self.move_by::<5>(weights, step),
+                _ => self.move_by::<6>(weights, step),
+            }
+            self.problem.function.x[0] = self.time + fraction * step;
+            self.evaluate()?;
+        }
+        let function = &self.problem.function;
+        let of_state = self.state.end(&function.x[1..], &function.value, error, step, limits);
+        Ok(of_state.max(self.derivatives.end(self.values, self.slopes, error, step, limits)))
+    }
 
-fn combine_first<const N: usize>(result: &mut [f64], base: &[f64], step: f64, weights: &[f64], slopes: &[f64]) {
-    let base = &base[..result.len()];
-    let weights: [f64; N] = array::from_fn(|j| step * weights[j]);
-    let slopes: [&[f64]; N] = array::from_fn(|j| column(slopes, result.len(), j));
-    for i in 0..result.len() {
-        result[i] = (0..N).fold(base[i], |sum, j| sum + weights[j] * slopes[j][i]);
+    #[inline(always)]
+    fn move_by<const N: usize>(&mut self, weights: &[f64], step: f64) {
+        let (function, weights) = (&mut self.problem.function, scaled::<N>(weights, step));
+        self.state.stage(weights, &function.value, &mut function.x[1..]);
+        self.derivatives.stage(weights, self.slopes, self.values);
+    }
+
+    /// Records an output: at the start of the step, or else where these `weights` of its slopes lead.
+    #[inline(always)]
+    fn record(&mut self, index: usize, weights: Option<[f64; STAGES]>) -> Result<(), Fault> {
+        self.state.read(weights, self.augmented);
+        self.derivatives.read(weights, self.values);
+        let (n, values) = (self.problem.n, cast_slice(self.values));
+        for (j, column) in self.augmented[n..].chunks_exact_mut(n).enumerate() {
+            (0..n).for_each(|i| column[i] = values[j + i * self.width]);
+        }
+        self.problem.record(index, self.augmented)
     }
 }

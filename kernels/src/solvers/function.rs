@@ -2,13 +2,18 @@
 
 use std::ops::Range;
 
+use faer::{Accum, MatMut, MatRef};
+
 use super::{FIXED, PARAMETERS};
+use crate::linalg::product::multiply_views;
 use crate::linalg::scratch::Scratch;
-use crate::linalg::vector::{column, column_mut};
+use crate::linalg::vector::{column, dot, unrolled};
 use crate::{Callback, Fault};
 
 /// The relative increment that balances truncation against rounding in a forward difference.
 pub(super) const INCREMENT: f64 = 1.5e-8;
+/// Up to this many multiplications, plain loops beat a tuned product.
+const PLAIN_WORK: usize = 512;
 
 pub(super) struct Function<'a> {
     callback: &'a mut dyn Callback,
@@ -16,7 +21,6 @@ pub(super) struct Function<'a> {
     /// The solver's variables, then the parameters.
     pub x: Scratch,
     pub value: Scratch,
-    seed: Scratch,
     /// The gradient of each entry of the value in turn.
     gradients: Scratch,
 }
@@ -31,7 +35,15 @@ impl<'a> Function<'a> {
             gradients: Scratch::zeros(values * x.len()),
             x,
             value: Scratch::zeros(values),
-            seed: Scratch::zeros(values),
+        }
+    }
+
+    /// Appends zeros, which the function ignores, until `x` and each gradient have at least this length.
+    pub fn pad_to(&mut self, len: usize) {
+        if len > self.x.len() {
+            let unpadded = std::mem::replace(&mut self.x, Scratch::zeros(len));
+            self.x[..unpadded.len()].copy_from_slice(&unpadded);
+            self.gradients = Scratch::zeros(self.value.len() * len);
         }
     }
 
@@ -48,13 +60,7 @@ impl<'a> Function<'a> {
     /// Finds the value and every gradient.
     #[inline]
     pub fn differentiate(&mut self) -> Result<(), Fault> {
-        for i in 0..self.seed.len() {
-            self.seed[i] = 1.0;
-            let gradient = column_mut(&mut self.gradients, self.x.len(), i);
-            self.callback.pull_back(&self.x, self.fixed, &self.seed, &mut self.value, gradient)?;
-            self.seed[i] = 0.0;
-        }
-        Ok(())
+        self.callback.differentiate(&self.x, self.fixed, &mut self.value, &mut self.gradients)
     }
 
     /// Finds the value and at least the derivatives in `variables`. If they have to be forward differences,
@@ -81,6 +87,32 @@ impl<'a> Function<'a> {
     #[inline]
     pub fn gradient(&self, i: usize) -> &[f64] {
         column(&self.gradients, self.x.len(), i)
+    }
+
+    /// The Jacobian, as last found.
+    pub fn jacobian(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.gradients, self.value.len(), self.x.len())
+    }
+
+    /// Adds to each column of `changes` the derivative along that of `directions`, which move `x` from `first` on.
+    /// Each has the length of the value.
+    #[inline]
+    pub fn add_changes(&self, first: usize, directions: &[f64], changes: &mut [f64]) {
+        unrolled(
+            self.value.len(),
+            #[inline(always)]
+            |n| {
+                if n * directions.len() > PLAIN_WORK {
+                    let count = directions.len() / n;
+                    let directions = MatRef::from_column_major_slice(directions, n, count);
+                    let changes = MatMut::from_column_major_slice_mut(changes, n, count);
+                    return multiply_views(changes, Accum::Add, 1.0, self.jacobian().subcols(first, n), directions);
+                }
+                for (direction, change) in directions.chunks_exact(n).zip(changes.chunks_exact_mut(n)) {
+                    (0..n).for_each(|i| change[i] += dot(&self.gradient(i)[first..][..n], direction));
+                }
+            },
+        );
     }
 
     /// Writes the Jacobian's columns from `first` on, as many as fit.

@@ -7,7 +7,7 @@ use super::function::Function;
 use super::{CONTROLS, OWN, PARAMETERS};
 use crate::linalg::operands::each_mut;
 use crate::linalg::scratch::Scratch;
-use crate::linalg::vector::{add_scaled, column_mut, dot, unrolled};
+use crate::linalg::vector::{add_scaled, column_mut};
 use crate::{Arguments, Fault};
 
 /// Whether the user's function is `y′ = f(t, y)` or `0 = F(t, y, y′)`.
@@ -86,35 +86,15 @@ impl Problem<'_> {
         self.function.x[1..=self.n].copy_from_slice(&augmented[..self.n]);
     }
 
-    /// The rate of change of the augmented state of an explicit problem.
-    pub fn slope(&mut self, time: f64, augmented: &[f64], slope: &mut [f64]) -> Result<(), Fault> {
-        unrolled(
-            self.n,
-            #[inline(always)]
-            |n| self.slope_of_length(n, time, augmented, slope),
-        )
-    }
-
-    #[inline(always)]
-    fn slope_of_length(&mut self, n: usize, time: f64, augmented: &[f64], slope: &mut [f64]) -> Result<(), Fault> {
-        let ((state, derivatives), (state_slope, slopes)) = (augmented.split_at(n), slope.split_at_mut(n));
-        let function = &mut self.function;
-        function.x[0] = time;
-        function.x[1..][..n].copy_from_slice(state);
-        if derivatives.is_empty() {
-            function.evaluate()?;
-        } else {
-            function.differentiate()?;
-            for i in 0..n {
-                let (in_state, in_parameters) = function.gradient(i)[1..].split_at(n);
-                for (j, (derivative, slope)) in derivatives.chunks_exact(n).zip(slopes.chunks_exact_mut(n)).enumerate()
-                {
-                    slope[i] = dot(in_state, derivative) + in_parameters.get(j).unwrap_or(&0.0);
-                }
-            }
+    /// Writes how the function changes with each of the `derivatives` of the state, by the Jacobian last found.
+    #[inline]
+    pub fn find_changes(&self, derivatives: &[f64], changes: &mut [f64]) {
+        let (forced, free) = changes.split_at_mut(self.parameters * self.n);
+        self.function.write_jacobian(self.function.x.len() - self.parameters, forced);
+        if !free.is_empty() {
+            free.fill(0.0);
         }
-        state_slope.copy_from_slice(&function.value[..n]);
-        Ok(())
+        self.function.add_changes(1, derivatives, changes);
     }
 
     /// Writes out the augmented state at the output time with this `index`.
@@ -154,6 +134,7 @@ impl Limits {
     }
 
     /// Rejects if no further step may be taken towards the output time `target`.
+    #[inline]
     pub fn check_count(self, steps: u64, target: f64) -> Result<(), Fault> {
         if steps as f64 >= self.max_steps {
             let message = format!("the solver took max_num_steps = {steps} steps without reaching time {target}");
@@ -164,6 +145,7 @@ impl Limits {
 }
 
 /// Rejects if `step` is too small to advance `time`.
+#[inline]
 pub(super) fn check_step(time: f64, step: f64) -> Result<(), Fault> {
     if step.is_normal() && time + step > time {
         return Ok(());

@@ -2,8 +2,8 @@
 //!
 //! Every solver takes its operands in one pattern, and finds its sizes from their lengths.
 //!
-//! - Inputs: `parameters`, `fixed`, `controls`, then its own. The callback's `x` ends with `parameters`, and its
-//!   `fixed` is passed on unread.
+//! - Inputs: `parameters`, `fixed`, `controls`, then its own. The callback's `x` ends with `parameters` and
+//!   perhaps some padding, and its `fixed` is passed on unread.
 //! - Ints: a flag (0 or 1) for each of the first few of its own inputs, telling whether that input needs a derivative.
 //! - Outputs: the result, and its Jacobian, with a column for each entry of `parameters` and then of each flagged
 //!   input, in order. Where the callback is not differentiable the Jacobian is zeros, and may have any length.
@@ -15,8 +15,10 @@ mod explicit;
 mod function;
 mod initial_value;
 mod quadrature;
+mod sensitivities;
 #[cfg(test)]
 mod tests;
+mod track;
 
 pub use algebraic::{SOLVE_NEWTON, SOLVE_POWELL};
 pub use bdf::{DAE, ODE_BDF};

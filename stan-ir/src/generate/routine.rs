@@ -64,7 +64,7 @@ impl<'a> Scope<'a> {
             ints: ints.iter().map(|&int| self.b.constant(int)).collect(),
             inputs: inputs.into(),
             outputs: outputs.into(),
-            callback: callback.map(|function| CallbackRef { function, pullback: None }),
+            callback: callback.map(|function| CallbackRef { function, jacobian: None }),
             context: self.report("in a kernel: ", smallvec![]).message,
         })));
     }

@@ -321,9 +321,9 @@ impl<'p, 't> Parser<'p, 't> {
     fn callback(&mut self) -> Parsed<CallbackRef> {
         self.cursor.expect("(")?;
         let function = self.callee()?.id;
-        let pullback = self.cursor.eat(",").then(|| self.callee()).transpose()?.map(|header| header.id);
+        let jacobian = self.cursor.eat(",").then(|| self.callee()).transpose()?.map(|header| header.id);
         self.cursor.expect(")")?;
-        Ok(CallbackRef { function, pullback })
+        Ok(CallbackRef { function, jacobian })
     }
 
     fn optional_report(&mut self) -> Parsed<Option<Report>> {

@@ -15,10 +15,20 @@ impl<'a> Sweeps<'a> {
                 self.r.copy_with(inst, |inner| self.joined(inner));
                 continue;
             }
-            self.make_tapes(inst, self.first_slot());
-            self.forward(inst, self.first_slot());
+            self.forward_joined(inst);
             inst.results().iter().for_each(|&result| self.make_shadow(result));
         }
+        self.reverse_joined(region);
+    }
+
+    /// Builds an instruction of a joined region.
+    pub(super) fn forward_joined(&mut self, inst: &'a Inst) {
+        self.make_tapes(inst, self.first_slot());
+        self.forward(inst, self.first_slot());
+    }
+
+    /// Builds the reverse of a joined region, whose instructions have their shadows.
+    pub(super) fn reverse_joined(&mut self, region: &'a Region) {
         for buffer in self.growables(region) {
             self.make_shadow_of_len(buffer, self.b.len(self.r.get(buffer)));
         }
@@ -124,7 +134,7 @@ impl<'a> Sweeps<'a> {
                 if let Inst::Kernel(call) = &mut kernel
                     && let Some(callback) = &mut call.callback
                 {
-                    callback.pullback = Some(self.derivatives.variant(callback.function, Variant::Pullback));
+                    callback.jacobian = Some(self.derivatives.variant(callback.function, Variant::Jacobian));
                 }
                 b.push(kernel);
                 for &buffer in

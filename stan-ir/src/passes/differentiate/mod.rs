@@ -6,9 +6,11 @@
 
 mod activity;
 mod forward;
+mod jacobian;
 mod plan;
 mod reverse;
 mod stack;
+mod trace;
 
 use std::cell::RefCell;
 
@@ -59,8 +61,8 @@ enum Variant {
     Forward,
     /// From the adjoints of its results and outputs to those of its parameters.
     Reverse,
-    /// A solver's callback together with its vector-Jacobian product.
-    Pullback,
+    /// A solver's callback together with its Jacobian.
+    Jacobian,
 }
 
 /// The functions of the new module.
@@ -125,19 +127,10 @@ impl<'a> Derivatives<'a> {
             match variant {
                 Variant::Forward => self.forward(source),
                 Variant::Reverse => self.reverse(source),
-                Variant::Pullback => self.pullback(source),
+                Variant::Jacobian => self.jacobian(source),
             },
         );
         id
-    }
-
-    /// Builds the body of a function with one active input and one output, given their shadows.
-    fn joined(&self, r: &Rewriter<'a>, input_shadow: Value, output_shadow: Value) {
-        let (input, output) = (r.source.params[0], r.source.outputs[0]);
-        let plan = Plan::new(r.source, Activity::new(r.source, [input, output]), true);
-        let mut sweeps = self.sweeps(&plan, r, Stack::new(&r.b));
-        (sweeps.shadows[input], sweeps.shadows[output]) = (Some(input_shadow), Some(output_shadow));
-        sweeps.joined(&r.source.body);
     }
 
     fn gradient(&self, density: &'a Function, len: u32) -> Function {
@@ -148,15 +141,12 @@ impl<'a> Derivatives<'a> {
         b.int(len.into()).times(|k| gradient.set(k, 0.0));
         let target = b.cell(b.real(0.0));
         r.set(density.outputs[0], target.0.value());
-        self.joined(&r, gradient.value(), b.cell(b.real(1.0)).0.value());
+        let (total, seed) = (density.outputs[0], b.cell(b.real(1.0)));
+        let plan = Plan::new(density, Activity::new(density, [q, total]), true);
+        let mut sweeps = self.sweeps(&plan, &r, Stack::new(b));
+        (sweeps.shadows[q], sweeps.shadows[total]) = (Some(gradient.value()), Some(seed.0.value()));
+        sweeps.joined(&density.body);
         b.finish(&[target.get().value()])
-    }
-
-    fn pullback(&self, callback: &'a Function) -> Function {
-        let r = self.rewriter(callback, "pullback");
-        r.declare_parameters();
-        self.joined(&r, r.b.output(REALS), r.b.output(REALS));
-        r.finish()
     }
 
     /// A called function is differentiated with respect to all its reals, whatever its callers want.

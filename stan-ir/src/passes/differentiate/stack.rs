@@ -7,7 +7,7 @@ use crate::{Bool, Buffer, Builder, Cell, Int, Length, Real, ScalarType, Staged, 
 pub(super) struct Stack<'a> {
     b: &'a Builder,
     items: Buffer<'a, Real<'a>>,
-    top: Cell<'a, Int<'a>>,
+    pub top: Cell<'a, Int<'a>>,
 }
 
 impl<'a> Stack<'a> {
