@@ -36,6 +36,7 @@
 //! ```
 
 mod chain;
+mod config;
 mod csv;
 mod draw;
 mod draws;
@@ -46,19 +47,24 @@ mod model;
 mod names;
 mod nuts;
 mod pool;
+mod psis;
+mod read;
 mod run;
 mod settings;
 mod summary;
 mod vector;
 
 pub use chain::Chain;
-pub use csv::{CsvHeader, CsvWriter};
+pub use config::{Config, CsvHeader};
+pub use csv::CsvWriter;
 pub use draw::{Adaptation, Draw, Sink, Stats};
 pub use draws::{ChainDraws, Draws};
 pub use error::{ChainError, Error, Unusable};
 pub use lbfgs::Lbfgs;
 pub use model::{Evaluator, Failure, Fatal, Model, Point};
 pub use names::display_name;
+pub use psis::{pareto_k_limit, pareto_smooth};
+pub use read::{CsvError, CsvFault, CsvFile};
 pub use run::{Progress, sample, sample_into};
 pub use settings::Settings;
 pub use summary::{ColumnSummary, Summary, Warning};

@@ -34,3 +34,10 @@ pub(crate) fn variance(x: &[f64]) -> f64 {
     let mean = mean(x);
     x.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / x.len().saturating_sub(1) as f64
 }
+
+/// The logarithm of the sum of the exponentials, without overflow.
+pub(crate) fn log_sum_exp(x: &[f64]) -> f64 {
+    let largest = x.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let shift = if largest.is_finite() { largest } else { 0.0 };
+    shift + x.iter().map(|x| (x - shift).exp()).sum::<f64>().ln()
+}

@@ -14,6 +14,8 @@ use stanlift::{Backend, Format, Function, Settings, Terms};
 pub enum Command {
     /// Sample the posterior, write a Stan CSV file for each chain, and print a summary
     Sample(Sample),
+    /// Print estimates and convergence diagnostics for each column of a fit
+    Summary(crate::diagnostics::Fit),
     /// Parse and type-check a program
     Check(Source),
     /// Print a model's dimension and variables as JSON

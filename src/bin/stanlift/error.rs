@@ -29,6 +29,12 @@ pub enum Error {
     NoDraws,
     #[error("{} already holds results; choose another `--output`, or replace them with `--force`", .0.display())]
     Occupied(PathBuf),
+    #[error(transparent)]
+    Csv(#[from] stanlift::sampler::CsvError),
+    #[error("{} holds no .csv file", .0.display())]
+    NoCsv(PathBuf),
+    #[error("{} holds no draws from after warmup", .0.display())]
+    EmptyFit(PathBuf),
     #[error("no stage is called `{name}`; the stages are {}", known.join(", "))]
     UnknownStage { name: String, known: Vec<String> },
     #[error("could not write to standard output: {0}")]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+use stanlift::sampler::{Config, CsvHeader};
 use stanlift::{Data, Model, Options, Passes, Program, Terms};
 
 use crate::arguments::{Input, Points, Source};
@@ -15,7 +16,7 @@ fn with_text<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> io::Result<T> {
     fs::read(path).map(|bytes| parse(&encoding_rs::UTF_8.decode(&bytes).0))
 }
 
-fn read<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> Result<T, Error> {
+pub fn read<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> Result<T, Error> {
     with_text(path, parse).map_err(Error::file("read", path))
 }
 
@@ -42,6 +43,13 @@ impl Input {
     /// The program bound to its data. It prints to standard error.
     pub fn model(&self, terms: Terms) -> Result<Model, Error> {
         self.model_printing(terms, |line| note(line))
+    }
+
+    /// The header of the file `STEM.csv`, which holds a chain of `method` run on this input.
+    pub fn header(&self, method: &'static str, arguments: Config, stem: &str, chain: usize) -> CsvHeader {
+        let data_file = self.data.as_ref().map(|path| path.to_string_lossy().into_owned()).unwrap_or_default();
+        let (model_name, output_file) = (self.source.name(), format!("{stem}.csv"));
+        CsvHeader { model_name, method, arguments, data_file, output_file, seed: self.seed, chain }
     }
 
     pub fn model_printing(&self, terms: Terms, printer: impl Fn(&str) + Send + Sync + 'static) -> Result<Model, Error> {

@@ -2,8 +2,11 @@
 
 mod arguments;
 mod bench;
+mod chain_file;
+mod diagnostics;
 mod emit;
 mod error;
+mod fit;
 mod input;
 mod output;
 mod passes;
@@ -39,6 +42,7 @@ fn main() -> ExitCode {
 fn run(command: Command, out: &mut dyn Write) -> Result<(), Error> {
     match command {
         Command::Sample(arguments) => sample::run(&arguments, out),
+        Command::Summary(arguments) => diagnostics::summary(&arguments, out),
         Command::Check(source) => source.check().map(drop),
         Command::Inspect(input) => points::inspect(&input, out),
         Command::LogDensity(arguments) => points::log_density(&arguments, out),

@@ -1,0 +1,119 @@
+//! The line that names a file's columns, and the rows that it describes.
+
+use std::collections::HashSet;
+
+use super::CsvFault;
+use crate::{Stats, display_name};
+
+/// A message quotes at most this many characters.
+const QUOTED: usize = 40;
+
+/// Where the values of a column go.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Model,
+    /// An index into [`Stats::COLUMNS`].
+    Sampler(usize),
+    /// It tells chains apart.
+    Chain,
+    /// It numbers the rows.
+    Ignored,
+}
+
+pub(super) struct Header {
+    delimiter: char,
+    fields: Vec<(String, Role)>,
+    /// The model's columns, as Stan CSV spells them.
+    pub columns: Vec<String>,
+}
+
+impl Header {
+    pub fn parse(line: &str) -> Result<Self, CsvFault> {
+        let delimiter = [';', '\t'].into_iter().find(|&delimiter| line.contains(delimiter)).unwrap_or(',');
+        let mut fields = names(line, delimiter).map(field).collect::<Result<Vec<_>, _>>()?;
+        // Padding after the last name is no column.
+        fields.truncate(fields.iter().rposition(|(name, _)| !name.is_empty()).map_or(0, |last| last + 1));
+        let mut seen = HashSet::new();
+        if let Some((name, _)) = fields.iter().find(|(name, _)| !name.is_empty() && !seen.insert(name)) {
+            return Err(CsvFault::Repeated(display_name(name)));
+        }
+        let columns = fields.iter().filter(|(_, role)| *role == Role::Model).map(|(name, _)| name.clone()).collect();
+        Ok(Self { delimiter, fields, columns })
+    }
+
+    /// Whether `line` begins with the same name, as where files have been joined.
+    pub fn is_repeated_by(&self, line: &str) -> bool {
+        Self::parse(line).is_ok_and(|other| other.fields.first() == self.fields.first())
+    }
+
+    /// Puts the model's columns of a row in `values`. Returns the sampler's, and the label of the chain.
+    pub fn row(&self, line: &str, values: &mut Vec<f64>) -> Result<(Stats, Option<f64>), CsvFault> {
+        let (mut sampler, mut label) = (Stats { log_density: f64::NAN, ..Stats::default() }.values(), None);
+        let mut texts = line.split(self.delimiter);
+        let wrong_width = || CsvFault::Width { expected: self.fields.len(), found: line.split(self.delimiter).count() };
+        values.clear();
+        for (name, role) in &self.fields {
+            let text = texts.next().ok_or_else(wrong_width)?;
+            let number = || text.parse().or_else(|_| self.unusual_number(name, text));
+            match *role {
+                Role::Model => values.push(number()?),
+                Role::Sampler(index) => sampler[index] = number()?,
+                Role::Chain => label = Some(number()?),
+                Role::Ignored => {}
+            }
+        }
+        if texts.all(|text| bare(text).is_empty()) { Ok((stats(sampler), label)) } else { Err(wrong_width()) }
+    }
+
+    /// A number as R or a spreadsheet writes it.
+    #[cold]
+    fn unusual_number(&self, column: &str, text: &str) -> Result<f64, CsvFault> {
+        let number = match bare(text) {
+            "NA" => Ok(f64::NAN),
+            // Semicolons are the delimiter where the decimal mark is a comma.
+            text if self.delimiter == ';' => text.replace(',', ".").parse(),
+            text => text.parse(),
+        };
+        number.map_err(|_| CsvFault::Number { column: display_name(column), text: quoted(text) })
+    }
+}
+
+/// Splits a header, in which a comma between brackets is part of a name.
+fn names(line: &str, delimiter: char) -> impl Iterator<Item = &str> {
+    let mut in_brackets = false;
+    let ends_name = move |c| {
+        in_brackets = c == '[' || in_brackets && c != ']';
+        c == delimiter && !in_brackets
+    };
+    line.split(ends_name).map(bare)
+}
+
+/// A name as Stan CSV spells it, and what its column is for.
+fn field(name: &str) -> Result<(String, Role), CsvFault> {
+    let is_name = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || "_.:[,]".contains(c))
+        && !matches!(name, "nan" | "inf");
+    let role = match name {
+        "chain__" | ".chain" => Role::Chain,
+        "" | "iter__" | "draw__" | ".iteration" | ".draw" => Role::Ignored,
+        _ if !is_name => return Err(CsvFault::Name(quoted(name))),
+        _ => Stats::COLUMNS
+            .iter()
+            .position(|column| column.eq_ignore_ascii_case(name))
+            .map_or(Role::Model, Role::Sampler),
+    };
+    Ok((name.replace(['[', ','], ".").replace(']', ""), role))
+}
+
+fn stats([log_density, accept_stat, step_size, depth, steps, divergent, energy]: [f64; 7]) -> Stats {
+    let (tree_depth, leapfrog_steps, divergent) = (depth as u32, steps as u32, divergent > 0.0);
+    Stats { log_density, accept_stat, step_size, tree_depth, leapfrog_steps, divergent, energy, ..Stats::default() }
+}
+
+fn bare(text: &str) -> &str {
+    text.trim().trim_matches('"').trim()
+}
+
+fn quoted(text: &str) -> String {
+    text.chars().take(QUOTED).map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}
