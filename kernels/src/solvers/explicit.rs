@@ -5,10 +5,10 @@ use std::array;
 use pulp::bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Scalar, Simd, WithSimd};
 
+use super::function::Function;
 use super::initial_value::{Form, Limits, Problem, check_step, solve};
-use super::sensitivities::find_slopes;
-use super::solver;
 use super::track::{ENTRY, STAGES, Track, scaled};
+use super::{sensitivities, solver};
 use crate::linalg::scratch::Scratch;
 use crate::{Arguments, Fault, Kernel};
 
@@ -84,23 +84,32 @@ impl Tableau {
 }
 
 fn run(arguments: Arguments, tableau: &'static Tableau) -> Result<(), Fault> {
-    solve(arguments, Form::Explicit, |problem, augmented| Arch::new().dispatch(Run { tableau, problem, augmented }))
+    solve(arguments, Form::Explicit, |problem, augmented| match problem.n {
+        1 => Arch::new().dispatch(Run::<1> { tableau, problem, augmented }),
+        2 => Arch::new().dispatch(Run::<2> { tableau, problem, augmented }),
+        3 => Arch::new().dispatch(Run::<3> { tableau, problem, augmented }),
+        4 => Arch::new().dispatch(Run::<4> { tableau, problem, augmented }),
+        _ => Arch::new().dispatch(Run::<ANY> { tableau, problem, augmented }),
+    })
 }
 
-/// An integration, before the width of the SIMD vectors is known.
-struct Run<'p, 'a> {
+/// In place of the length of the state, where that is too long to be worth a copy of the code.
+const ANY: usize = 0;
+
+/// An integration of a state of length `N`, before the width of the SIMD vectors is known.
+struct Run<'p, 'a, const N: usize> {
     tableau: &'static Tableau,
     problem: &'p mut Problem<'a>,
     augmented: Scratch,
 }
 
-impl WithSimd for Run<'_, '_> {
+impl<const N: usize> WithSimd for Run<'_, '_, N> {
     type Output = Result<(), Fault>;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let Run { tableau, problem, mut augmented } = self;
-        let n = problem.n;
+        let n = if N == ANY { problem.n } else { N };
         let width = (augmented.len() / n - 1).next_multiple_of(S::F64_LANES);
         problem.function.pad_to(1 + n + width);
         let mut storage = Scratch::zeros((ENTRY + 2) * n * width + ENTRY * n + S::F64_LANES);
@@ -108,11 +117,12 @@ impl WithSimd for Run<'_, '_> {
         let (values, rest) = storage[misalignment..].split_at_mut(n * width);
         let (slopes, rest) = rest.split_at_mut(n * width);
         let (derivatives, state) = rest.split_at_mut(ENTRY * n * width);
-        Stepper {
+        Stepper::<S, N> {
             simd,
             tableau,
             time: problem.initial_time,
             problem,
+            n,
             augmented: &mut augmented,
             state: Track::new(Scalar::new(), &mut state[..ENTRY * n]),
             derivatives: Track::new(simd, derivatives),
@@ -125,10 +135,11 @@ impl WithSimd for Run<'_, '_> {
 }
 
 /// Its methods are all inlined, to be compiled for the instructions of `S`.
-struct Stepper<'s, 'a, S: Simd> {
+struct Stepper<'s, 'a, S: Simd, const N: usize> {
     simd: S,
     tableau: &'static Tableau,
     problem: &'s mut Problem<'a>,
+    n: usize,
     time: f64,
     /// The initial augmented state, and then each output.
     augmented: &'s mut [f64],
@@ -142,7 +153,7 @@ struct Stepper<'s, 'a, S: Simd> {
     slopes: &'s mut [S::f64s],
 }
 
-impl<S: Simd> Stepper<'_, '_, S> {
+impl<S: Simd, const N: usize> Stepper<'_, '_, S, N> {
     #[inline(always)]
     fn adapt(&mut self) -> Result<(), Fault> {
         let (limits, times) = (Limits::of(self.problem), self.problem.times);
@@ -182,7 +193,7 @@ impl<S: Simd> Stepper<'_, '_, S> {
 
     #[inline(always)]
     fn begin(&mut self) -> Result<(), Fault> {
-        let (n, values) = (self.problem.n, cast_slice_mut(self.values));
+        let (n, values) = (self.n, cast_slice_mut(self.values));
         for (j, column) in self.augmented[n..].chunks_exact(n).enumerate() {
             (0..n).for_each(|i| values[j + i * self.width] = column[i]);
         }
@@ -200,36 +211,36 @@ impl<S: Simd> Stepper<'_, '_, S> {
             return self.problem.function.evaluate();
         }
         self.problem.function.differentiate()?;
-        find_slopes(self.simd, &self.problem.function, self.values, self.slopes);
+        match N {
+            ANY => sensitivities::find_slopes(self.simd, &self.problem.function, self.values, self.slopes),
+            _ => sensitivities::in_registers::<S, N>(self.simd, &self.problem.function, self.values, self.slopes),
+        }
         Ok(())
     }
 
     /// Gives the largest ratio of estimated error to tolerance, derivatives included.
     #[inline(always)]
     fn try_step(&mut self, step: f64, limits: Limits) -> Result<f64, Fault> {
-        let Tableau { stages, error, .. } = self.tableau;
-        for &(fraction, weights) in stages {
-            match weights.len() {
-                1 => self.move_by::<1>(weights, step),
-                2 => self.move_by::<2>(weights, step),
-                3 => self.move_by::<3>(weights, step),
-                4 => self.move_by::<4>(weights, step),
-                5 => self.move_by::<5>(weights, step),
-                _ => self.move_by::<6>(weights, step),
-            }
-            self.problem.function.x[0] = self.time + fraction * step;
-            self.evaluate()?;
-        }
-        let function = &self.problem.function;
-        let of_state = self.state.end(&function.x[1..], &function.value, error, step, limits);
+        self.stage::<1>(step)?;
+        self.stage::<2>(step)?;
+        self.stage::<3>(step)?;
+        self.stage::<4>(step)?;
+        self.stage::<5>(step)?;
+        self.stage::<6>(step)?;
+        let (Function { x, value, .. }, error) = (&self.problem.function, &self.tableau.error);
+        let of_state = self.state.end(&x[1..][..self.n], &value[..self.n], error, step, limits);
         Ok(of_state.max(self.derivatives.end(self.values, self.slopes, error, step, limits)))
     }
 
     #[inline(always)]
-    fn move_by<const N: usize>(&mut self, weights: &[f64], step: f64) {
-        let (function, weights) = (&mut self.problem.function, scaled::<N>(weights, step));
-        self.state.stage(weights, &function.value, &mut function.x[1..]);
+    fn stage<const STAGE: usize>(&mut self, step: f64) -> Result<(), Fault> {
+        let (Function { x, value, .. }, (fraction, weights)) =
+            (&mut self.problem.function, self.tableau.stages[STAGE - 1]);
+        let weights = scaled::<STAGE>(&weights[..STAGE], step);
+        x[0] = self.time + fraction * step;
+        self.state.stage(weights, &value[..self.n], &mut x[1..][..self.n]);
         self.derivatives.stage(weights, self.slopes, self.values);
+        self.evaluate()
     }
 
     /// Records an output: at the start of the step, or else where these `weights` of its slopes lead.
@@ -237,7 +248,7 @@ impl<S: Simd> Stepper<'_, '_, S> {
     fn record(&mut self, index: usize, weights: Option<[f64; STAGES]>) -> Result<(), Fault> {
         self.state.read(weights, self.augmented);
         self.derivatives.read(weights, self.values);
-        let (n, values) = (self.problem.n, cast_slice(self.values));
+        let (n, values) = (self.n, cast_slice(self.values));
         for (j, column) in self.augmented[n..].chunks_exact_mut(n).enumerate() {
             (0..n).for_each(|i| column[i] = values[j + i * self.width]);
         }

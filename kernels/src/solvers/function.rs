@@ -22,7 +22,7 @@ pub(super) struct Function<'a> {
     pub x: Scratch,
     pub value: Scratch,
     /// The gradient of each entry of the value in turn.
-    gradients: Scratch,
+    pub gradients: Scratch,
 }
 
 impl<'a> Function<'a> {
@@ -116,9 +116,13 @@ impl<'a> Function<'a> {
     }
 
     /// Writes the Jacobian's columns from `first` on, as many as fit.
+    #[inline]
     pub fn write_jacobian(&self, first: usize, columns: &mut [f64]) {
-        for (j, column) in (first..).zip(columns.chunks_exact_mut(self.value.len())) {
-            column.iter_mut().enumerate().for_each(|(i, entry)| *entry = self.gradient(i)[j]);
+        let n = self.value.len();
+        for i in 0..n {
+            for (column, &entry) in columns.chunks_exact_mut(n).zip(&self.gradient(i)[first..]) {
+                column[i] = entry;
+            }
         }
     }
 }

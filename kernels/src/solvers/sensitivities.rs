@@ -3,6 +3,8 @@
 //! Here `S` has a row of whole SIMD vectors for each entry of the state, and the function's `x` is `(t, y)` followed by
 //! the parameters, padded to the length of such a row.
 
+use std::array;
+
 use faer::{Accum, MatMut, MatRef};
 use pulp::Simd;
 use pulp::bytemuck::{cast_slice, cast_slice_mut};
@@ -16,34 +18,43 @@ const SPARSITY: usize = 4;
 const MIN_TUNED_ORDER: usize = 16;
 
 /// Writes the `slopes` of the derivatives that have these `values`, from the Jacobian last found.
-#[inline(always)]
+#[inline(never)]
 pub(super) fn find_slopes<S: Simd>(simd: S, function: &Function, values: &[S::f64s], slopes: &mut [S::f64s]) {
-    match function.value.len() {
-        1 => in_registers::<S, 1>(simd, function, values, slopes),
-        2 => in_registers::<S, 2>(simd, function, values, slopes),
-        3 => in_registers::<S, 3>(simd, function, values, slopes),
-        4 => in_registers::<S, 4>(simd, function, values, slopes),
-        5 => in_registers::<S, 5>(simd, function, values, slopes),
-        6 => in_registers::<S, 6>(simd, function, values, slopes),
-        7 => in_registers::<S, 7>(simd, function, values, slopes),
-        8 => in_registers::<S, 8>(simd, function, values, slopes),
-        n if is_dense(function, n) => by_product(function, n, cast_slice(values), cast_slice_mut(slopes)),
-        n => by_rows(simd, function, n, values, slopes),
-    }
+    simd.vectorize(
+        #[inline(always)]
+        || match function.value.len() {
+            5 => in_registers::<S, 5>(simd, function, values, slopes),
+            6 => in_registers::<S, 6>(simd, function, values, slopes),
+            7 => in_registers::<S, 7>(simd, function, values, slopes),
+            8 => in_registers::<S, 8>(simd, function, values, slopes),
+            n if is_dense(function, n) => by_product(function, n, cast_slice(values), cast_slice_mut(slopes)),
+            n => by_rows(simd, function, n, values, slopes),
+        },
+    );
 }
 
+/// As [`find_slopes`], for a short state of length `N`.
 #[inline(always)]
-fn in_registers<S: Simd, const N: usize>(simd: S, function: &Function, values: &[S::f64s], slopes: &mut [S::f64s]) {
+pub(super) fn in_registers<S: Simd, const N: usize>(
+    simd: S,
+    function: &Function,
+    values: &[S::f64s],
+    slopes: &mut [S::f64s],
+) {
     let width = values.len() / N;
-    for i in 0..N {
-        let (in_state, in_parameters) = function.gradient(i)[1..].split_at(N);
-        let (in_parameters, slopes) = (&S::as_simd_f64s(in_parameters).0[..width], &mut slopes[i * width..][..width]);
-        for k in 0..width {
-            let mut sum = simd.mul_f64s(simd.splat_f64s(in_state[0]), values[k]);
-            for j in 1..N {
-                sum = simd.mul_add_e_f64s(simd.splat_f64s(in_state[j]), values[j * width..][..width][k], sum);
+    // Sizes that are plainly equal leave one check of bounds for each array.
+    let stride = 1 + N + width * S::F64_LANES;
+    let (gradients, values, slopes) =
+        (&function.gradients[..N * stride], &values[..N * width], &mut slopes[..N * width]);
+    for k in 0..width {
+        let column: [_; N] = array::from_fn(|j| values[k + j * width]);
+        for i in 0..N {
+            let (in_state, in_parameters) = gradients[i * stride..][1..stride].split_at(N);
+            let mut sum = S::as_simd_f64s(in_parameters).0[k];
+            for j in 0..N {
+                sum = simd.mul_add_e_f64s(simd.splat_f64s(in_state[j]), column[j], sum);
             }
-            slopes[k] = simd.add_f64s(sum, in_parameters[k]);
+            slopes[k + i * width] = sum;
         }
     }
 }

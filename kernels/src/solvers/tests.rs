@@ -61,6 +61,24 @@ fn odes_match_closed_forms() {
 }
 
 #[test]
+fn derivatives_of_sparse_and_dense_systems_of_any_size() {
+    /// Each state feeds the next, at one of three rates. With a `coupling`, it also feels all the others.
+    fn chain(x: &[c64], fixed: &[f64]) -> Vec<c64> {
+        let (n, coupling) = (fixed[0] as usize, fixed[1]);
+        let (y, rates) = x[1..].split_at(n);
+        let field = coupling * y.iter().sum::<c64>();
+        (0..n).map(|i| y[(i + n - 1) % n] - rates[i % 3] * y[i] * y[i] + field).collect()
+    }
+    for (n, coupling) in (1..=9).map(|n| (n, 0.0)).chain([(20, 0.0), (20, -0.05)]) {
+        let start: Vec<f64> = (0..n).map(|i| 1.0 + 0.1 * i as f64).collect();
+        let inputs: [&[f64]; 6] = [&[0.5, 1.0, 1.5], &[n as f64, coupling], &TIGHT, &start, &[0.0], &[0.1, 0.25]];
+        let [explicit, implicit] = [&ODE_RK45, &ODE_BDF].map(|kernel| call(kernel, chain, &inputs, 2 * n));
+        check_derivatives(&explicit);
+        assert_abs_diff_eq!(explicit.run()[1][..], implicit.run()[1][..], epsilon = 1e-6);
+    }
+}
+
+#[test]
 fn outputs_may_repeat_and_start_at_the_initial_time() {
     let times = [0.0, 1.0, 1.0, 2.0_f64];
     for kernel in ADAPTIVE {
