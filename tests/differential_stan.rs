@@ -58,7 +58,7 @@ fn densities_agree_after_every_pass() {
 #[test]
 fn the_tape_agrees_with_finite_differences_and_most_densities_are_finite() {
     assert!(check_differences(256, &cases()) > 0, "some reject");
-    check_differences(32, &any_regressions());
+    assert!(check_differences(64, &any_regressions()) > 0, "some regressions reject");
 }
 
 #[test]
@@ -132,14 +132,14 @@ fn a_regression_has_one_density_however_it_is_spelt() {
         let mut answers = Vec::new();
         for case in spellings {
             let model = case.model(options.clone())?;
-            let answer = model.gradient(&case.point(&model));
+            // Weights are vectorised as a formula, which is NaN where a density would reject.
+            let answer = model.gradient(&case.point(&model)).ok().filter(|(density, _)| density.is_finite());
             answers.push(answer.map_or(Vec::new(), |(density, gradient)| [vec![density], gradient].concat()));
         }
         let scale = answers[0].iter().fold(1.0, |scale, x| x.abs().max(scale));
         prop_assert_eq!(answers[0].len(), answers[1].len());
         for (&loops, &vectorised) in answers[0].iter().zip(&answers[1]) {
-            let agree = abs_diff_eq!(loops, vectorised, epsilon = 1e-8 * scale);
-            prop_assert!(agree || !(loops.is_finite() || vectorised.is_finite()), "{loops} is not {vectorised}");
+            prop_assert!(abs_diff_eq!(loops, vectorised, epsilon = 1e-8 * scale), "{loops} is not {vectorised}");
         }
         Ok(())
     });

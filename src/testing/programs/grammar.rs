@@ -92,7 +92,7 @@ static RULES: &[Rule] = &[
     Rule {
         name: "scale",
         leaves: &["$positive"],
-        branches: &["$positive", "$positive", "$positive", "$positive", "$positive", "($tame + 0.713713)"],
+        branches: &["$positive", "$positive", "$positive", "$positive", "$positive", "($tame + 0.313713)"],
     },
     Rule {
         name: "condition",
@@ -142,7 +142,7 @@ static RULES: &[Rule] = &[
             "log($positives_n)",
             "$vector_k[$indices_nk]",
             "($matrix_nk * $vector_k)",
-            "($vector_k' * $matrix_kn)'",
+            "(($vector_k' * $matrix_kn)')",
             "$Matrix_ns[:, $index_s]",
             "$Vectors_sn[$index_s]",
             "$Pair_n.2",
@@ -170,7 +170,7 @@ static RULES: &[Rule] = &[
             "($matrix_nm + $matrix_nm)",
             "($real * $matrix_nm)",
             "tanh($matrix_nm)",
-            "$matrix_mn'",
+            "($matrix_mn')",
             "($vector_n * $vector_m')",
             "($matrix_ns * $matrix_sm)",
             "diag_pre_multiply($vector_n, $matrix_nm)",

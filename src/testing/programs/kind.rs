@@ -23,7 +23,7 @@ pub struct Datum {
 pub struct Local {
     /// Each gives every element a value.
     pub declarations: &'static [&'static str],
-    /// None can make the variable grow faster than linearly, however often it runs.
+    /// None can make the variable grow faster than linearly, however often it runs. Steps are small, to avoid chaos.
     pub updates: &'static [&'static str],
     /// A real in which a fault in any element shows.
     pub summary: &'static str,
@@ -77,13 +77,13 @@ pub static KINDS: [Kind; 13] = [
                 "@[$index_n] = $tame;",
                 "@[$index_n] = 0.5 * @[$index_n] + $tame;",
                 "@[$Indices_ln[$Index_l]] += $tame;",
-                "@ += tanh($vector_n);",
-                "@ = 0.5 * @[$indices_nn] + sin($vector_n);",
+                "@ += tanh($vector_n) / 16;",
+                "@ = 0.5 * @[$indices_nn] + sin($vector_n) / 4;",
                 "@ = reverse(@);",
                 "@[$indices_kn] = sin($vector_k);",
-                "@[$indices_kn] += tanh($vector_k);",
+                "@[$indices_kn] += tanh($vector_k) / 16;",
                 "@[2:] = @[:$size_n - 1];",
-                "@[:$size_n - 1] -= sin(@[2:]);",
+                "@[:$size_n - 1] -= sin(@[2:]) / 16;",
                 "@ .*= cos($vector_n);",
                 "for (@j in 1:$size_k) @[$Indices_kn[@j]] += $Real_parameter * $Vector_k_data[@j];",
             ],
@@ -110,7 +110,7 @@ pub static KINDS: [Kind; 13] = [
                 "@[$index_n, $index_m] = 0.5 * @[$index_n, $index_m] + $tame;",
                 "@[$index_n, $index_m] += $tame;",
                 "@[$index_n] = tanh($vector_m)';",
-                "@[:, $index_m] += sin($vector_n);",
+                "@[:, $index_m] += sin($vector_n) / 16;",
                 "@ = @[$indices_nn, $indices_mm];",
             ],
             summary: "linspaced_row_vector($size_n, 0.25, 1) * @ * linspaced_vector($size_m, -0.5, 0.75)",

@@ -23,6 +23,8 @@ const TERMS: &[(&[&str], [&str; 2])] = &[
     (&["$Matrix_ND_data#", "$Matrix_JD_parameter[$Indices_NJ#]"], ["dot_product(A, B)", "rows_dot_product(A, B)"]),
     (&["0.5 * $Vector_N_data#"], ["A"; 2]),
     (&["exp(tanh($Vector_J_parameter[$Indices_NJ#]))"], ["A"; 2]),
+    // NaN in a few groups, which may have no rows or no weight.
+    (&["log($Vector_J_parameter[$Indices_NJ#] + 1.313713)"], ["A"; 2]),
     (&["log1p_exp($Real_parameter * $Vector_N_data#)"], ["A"; 2]),
     (
         &["$Counts_NU#", "$Real_parameter", "$Vector_N_data#"],
@@ -40,6 +42,8 @@ const SCALES: &[&str] = &[
     "$Positives_N_data#",
     "($Positive_parameter * $Positives_N_data#)",
     "exp(0.5 * $Real_parameter * $Vector_N_data#)",
+    // Negative in a few groups.
+    "($Vector_J_parameter[$Indices_NJ#] + 1.313713)",
 ];
 
 /// A density, its variate, and its arguments in terms of the `MEAN` and the `SCALE`.
@@ -66,8 +70,8 @@ struct Spelt {
 impl Writer {
     /// A likelihood, or else a loop of any statements. The choices that it makes do not depend on the spelling.
     pub fn statement_on_rows(&mut self, spelling: Spelling) -> String {
-        if self.choices.below(5) >= 3 {
-            return self.repetition();
+        if let Some(size) = self.choices.pick(&[None, None, None, Some('N'), Some('N'), Some('k')]) {
+            return self.repetition(size);
         }
         let Spelt { loops, vectorised } = self.likelihood();
         format!("{{\n{}\n}}", if spelling == Spelling::Loops { loops } else { vectorised })

@@ -20,12 +20,22 @@ const LOOPS: &[&str] = &[
     "int @ = 0;\nwhile (@ < $size_n && (@ == 0 || $condition)) {\n@ += 1;",
 ];
 
+/// Statements that would give NaN, reject or leave a container but for a branch. `#` is the sum that they add to.
+const GUARDED: &[&str] = &[
+    "real @ = $real;\n# += @ > 0.137137 ? sqrt(@) * $real : $real;",
+    "real @ = $real;\nif (@ > 0.137137) # += normal_lpdf($real | log(@), @);",
+    "real @ = $Vector_l_data[$Index_l];\nif (@ > 0) # += log(@ * $positive);",
+    "int @ = $Counts_ls[$Index_l];\nif (@ > 0) # += $Vector_s[@] / @;",
+    "int @ = $Index_l;\nif (@ > 1 && $condition) # += square($Vector_l[@] - $Vector_l[@ - 1]);",
+    "# += log_sum_exp($condition ? negative_infinity() : $real, $real);",
+];
+
 impl Writer {
     /// A statement of the model block, or one of the transformed parameters.
     pub fn top_level_statement(&mut self) -> String {
         match self.choices.below(8) {
             0..=2 => self.statement(),
-            3..=6 => self.repetition(),
+            3..=6 => self.repetition('k'),
             _ => {
                 self.transformed_parameter();
                 self.statement()
@@ -35,12 +45,17 @@ impl Writer {
 
     fn statement(&mut self) -> String {
         match self.choices.below(if self.nesting < MAX_NESTING { 20 } else { 13 }) {
-            0 | 1 => self.contribution("$real"),
+            0 => self.contribution("$real"),
+            1 => {
+                let template = self.choices.pick(GUARDED).replace('#', self.frame.body.sum());
+                let template = template.replace('@', &self.name("v"));
+                self.fill(&template, &[])
+            }
             2..=4 => self.density(),
             5..=7 => self.declaration(),
             8..=11 => self.update(),
             12 => self.jump(),
-            13..=15 => self.repetition(),
+            13..=15 => self.repetition('k'),
             16 => format!("if ({}) {{\n{}}}", self.fill("$condition", &[]), self.block()),
             17 | 18 => {
                 format!("if ({}) {{\n{}}} else {{\n{}}}", self.fill("$condition", &[]), self.block(), self.block())
@@ -118,16 +133,22 @@ impl Writer {
     }
 
     fn update(&mut self) -> String {
-        let own: Vec<&Variable> = self.locals[self.frame.first_local..].iter().collect();
-        let Some(variable) = self.choices.find(&own, |it| it.role == Role::Local).cloned() else {
+        let own: Vec<usize> = (self.frame.first_local..self.locals.len()).collect();
+        let Some(position) = self.choices.find(&own, |&it| self.locals[it].role == Role::Local) else {
             return self.declaration();
         };
-        let template = self.choices.pick(local(&variable).updates);
-        self.fill(&template.replace('@', &variable.name), &variable.sizes)
+        // Stan does not let the left side read the variable.
+        let variable = self.locals.remove(position);
+        let template = self.choices.pick(local(&variable).updates).replace('@', &variable.name);
+        let (left, right) = template.split_once('=').expect("an update assigns");
+        let letters = &mut Letters::of(&variable.sizes);
+        let left = self.fill_with(left, letters);
+        self.locals.insert(position, variable);
+        format!("{left}={}", self.fill_with(right, letters))
     }
 
     fn jump(&mut self) -> String {
-        let mut jumps = vec!["if ($real > 2.137137 && $condition) reject(\"too large\");"];
+        let mut jumps = vec!["if ($real > $threshold) reject(\"too large\");"];
         jumps.push("if ($condition) print($index_l);");
         if self.frame.body != Body::Model {
             jumps.extend(["if ($condition) return total + $real;"; 2]);
@@ -139,11 +160,12 @@ impl Writer {
         self.fill(template, &[])
     }
 
-    /// A loop, which may follow variables for it to update.
-    pub fn repetition(&mut self) -> String {
+    /// A loop over the size that `letter` stands for, which may follow variables for it to update.
+    pub fn repetition(&mut self, letter: char) -> String {
         let before: String = (0..self.choices.below(3)).map(|_| self.declaration() + "\n").collect();
         let (trips, name) = (self.trips, self.name("i"));
-        let (size, template) = (self.size('k', &mut Letters::default()), self.choices.pick(LOOPS));
+        let (size, template) = (self.size(letter, &mut Letters::default()), self.choices.pick(LOOPS));
+        self.trips = trips * size.len;
         let header = self.fill(&template.replace('@', &name), &[size]);
         self.locals.push(Variable { name, kind: kind::named("Index"), sizes: vec![size], role: Role::Counter });
         let body = self.block();
