@@ -1,26 +1,16 @@
-//! Writes one chain as Stan CSV.
+//! Writes Stan CSV.
 //!
 //! The comments are part of the format: CmdStanPy, ArviZ and `stansummary` look for their exact words.
 
 use std::io::{self, Write};
 use std::time::Duration;
 
-use crate::{Adaptation, Draw, Model, Settings, Sink, Stats};
+use crate::config::on_one_line;
+use crate::{Adaptation, CsvHeader, Draw, Sink};
 
-/// What a file's header says about the run behind it.
-#[derive(Clone, Copy, Debug)]
-pub struct CsvHeader<'a> {
-    /// The model's name.
-    pub model_name: &'a str,
-    /// Where the data came from; empty if there are none.
-    pub data_file: &'a str,
-    /// The settings of the run.
-    pub settings: &'a Settings,
-    /// The chain, counted from zero.
-    pub chain: usize,
-}
-
-/// A sink that writes Stan CSV, at full precision. Each row is one write, so wrap a file in a buffer.
+/// Writes one Stan CSV file, at full precision. Each line is one write, so wrap a file in a buffer.
+///
+/// As a [`Sink`] it writes a chain, whose columns are [`Stats::COLUMNS`](crate::Stats::COLUMNS) and then the model's.
 #[derive(Debug)]
 pub struct CsvWriter<W> {
     out: W,
@@ -28,74 +18,46 @@ pub struct CsvWriter<W> {
 }
 
 impl<W: Write> CsvWriter<W> {
-    /// Writes the configuration and the names of the columns.
-    pub fn new(mut out: W, model: &impl Model, header: &CsvHeader<'_>) -> io::Result<Self> {
-        let &Settings { chains, draws, seed, target_accept, max_tree_depth, .. } = header.settings;
-        let configuration = format!(
-            "\
-# stan_version_major = 2
-# stan_version_minor = 39
-# stan_version_patch = 0
-# model = {model_name}
-# method = sample
-#   sample
-#     num_samples = {draws}
-#     num_warmup = {warmup}
-#     save_warmup = false
-#     thin = 1
-#     adapt
-#       engaged = true
-#       delta = {target_accept}
-#     algorithm = hmc
-#       hmc
-#         engine = nuts
-#           nuts
-#             max_depth = {max_tree_depth}
-#         metric = diag_e
-#     num_chains = {chains}
-# id = {id}
-# data
-#   file = {data_file}
-# random
-#   seed = {seed}
-# stanlift_version = {version}
-",
-            model_name = on_one_line(header.model_name),
-            warmup = header.settings.warmup_for(model.dim()),
-            id = header.chain + 1,
-            data_file = on_one_line(header.data_file),
-            version = env!("CARGO_PKG_VERSION"),
-        );
-        let names: Vec<&str> = Stats::COLUMNS.into_iter().chain(model.columns().iter().map(String::as_str)).collect();
-        writeln!(out, "{configuration}{}", names.join(","))?;
+    /// Writes the configuration and the names of the columns: first the algorithm's own, then the model's.
+    pub fn new(mut out: W, header: &CsvHeader, own_columns: &[&str], model_columns: &[String]) -> io::Result<Self> {
+        let names: Vec<&str> = own_columns.iter().copied().chain(model_columns.iter().map(String::as_str)).collect();
+        out.write_all(format!("{}{}\n", header.comments(), names.join(",")).as_bytes())?;
         Ok(Self { out, line: Vec::new() })
     }
 
-    /// Writes how long the chain took, flushes, and returns the writer.
-    pub fn finish(mut self, warmup: Duration, sampling: Duration) -> io::Result<W> {
-        let (warmup, sampling) = (warmup.as_secs_f64(), sampling.as_secs_f64());
-        writeln!(self.out, "# ")?;
-        writeln!(self.out, "#  Elapsed Time: {warmup:.6} seconds (Warm-up)")?;
-        writeln!(self.out, "#                {sampling:.6} seconds (Sampling)")?;
-        writeln!(self.out, "#                {:.6} seconds (Total)", warmup + sampling)?;
-        writeln!(self.out, "# ")?;
+    /// Writes a row: the values of the algorithm's own columns, then those of the model's.
+    pub fn row(&mut self, own: &[f64], model: &[f64]) -> io::Result<()> {
+        self.write_line("", &[own, model], ",")
+    }
+
+    /// Writes a line of comment.
+    pub fn comment(&mut self, text: &str) -> io::Result<()> {
+        self.out.write_all(format!("# {}\n", on_one_line(text)).as_bytes())
+    }
+
+    /// Writes how long each of the run's named `phases` took, flushes, and returns the writer.
+    ///
+    /// The phases of a chain are `Warm-up` and `Sampling`.
+    pub fn finish(mut self, phases: &[(&str, Duration)]) -> io::Result<W> {
+        let total = ("Total", phases.iter().map(|&(_, time)| time).sum());
+        self.comment("")?;
+        for (index, (phase, time)) in phases.iter().chain([&total]).enumerate() {
+            let title = if index == 0 { "Elapsed Time:" } else { "" };
+            self.comment(&format!("{title:>14} {:.6} seconds ({phase})", time.as_secs_f64()))?;
+        }
+        self.comment("")?;
         self.out.flush()?;
         Ok(self.out)
     }
 
     /// Writes `prefix` and the numbers as one line.
-    fn write_line<'a>(
-        &mut self,
-        prefix: &str,
-        numbers: impl IntoIterator<Item = &'a f64>,
-        separator: &str,
-    ) -> io::Result<()> {
+    fn write_line(&mut self, prefix: &str, parts: &[&[f64]], separator: &str) -> io::Result<()> {
         let mut digits = zmij::Buffer::new();
         self.line.clear();
         self.line.extend_from_slice(prefix.as_bytes());
-        for (index, &number) in numbers.into_iter().enumerate() {
+        for (index, &number) in parts.iter().copied().flatten().enumerate() {
             if index > 0 {
-                self.line.extend_from_slice(separator.as_bytes());
+                self.line.extend(separator.bytes());
             }
             let text = digits.format(number);
             self.line.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
@@ -107,16 +69,11 @@ impl<W: Write> CsvWriter<W> {
 
 impl<W: Write> Sink for CsvWriter<W> {
     fn adapted(&mut self, adaptation: &Adaptation) -> io::Result<()> {
-        self.write_line("# Adaptation terminated\n# Step size = ", [&adaptation.step_size], "")?;
-        self.write_line("# Diagonal elements of inverse mass matrix:\n# ", &adaptation.inverse_metric, ", ")
+        self.write_line("# Adaptation terminated\n# Step size = ", &[&[adaptation.step_size]], "")?;
+        self.write_line("# Diagonal elements of inverse mass matrix:\n# ", &[&adaptation.inverse_metric], ", ")
     }
 
     fn draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
-        self.write_line("", draw.stats.values().iter().chain(draw.values), ",")
+        self.row(&draw.stats.values(), draw.values)
     }
-}
-
-/// Replaces whatever a reader might take for the end of a line.
-fn on_one_line(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
 }

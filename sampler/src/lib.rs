@@ -35,6 +35,7 @@
 //! # Ok::<(), stanlift_sampler::Error>(())
 //! ```
 
+mod approximate;
 mod chain;
 mod config;
 mod csv;
@@ -46,6 +47,7 @@ mod lbfgs;
 mod model;
 mod names;
 mod nuts;
+mod outputs;
 mod pool;
 mod psis;
 mod read;
@@ -54,6 +56,8 @@ mod settings;
 mod summary;
 mod vector;
 
+pub use approximate::{ApproximateDraw, Approximation, ApproximationError, Coordinate, LaplaceSettings, Mode};
+pub use approximate::{OptimizeSettings, PathfinderSettings, Resampling, laplace, optimize, pathfinder};
 pub use chain::Chain;
 pub use config::{Config, CsvHeader};
 pub use csv::CsvWriter;
@@ -63,6 +67,7 @@ pub use error::{ChainError, Error, Unusable};
 pub use lbfgs::Lbfgs;
 pub use model::{Evaluator, Failure, Fatal, Model, Point};
 pub use names::display_name;
+pub use outputs::Outputs;
 pub use psis::{pareto_k_limit, pareto_smooth};
 pub use read::{CsvError, CsvFault, CsvFile};
 pub use run::{Progress, sample, sample_into};

@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use crate::Error;
+use crate::{Config, Error};
 
 /// Keeps a mistyped count from exhausting memory.
 const MOST_CHAINS: usize = 10_000;
@@ -58,6 +58,19 @@ impl Settings {
         Error::require(is_rate, "the target acceptance rate", "above 0 and below 1", target_accept)?;
         let is_depth = (1..=DEEPEST_TREE).contains(&max_tree_depth);
         Error::require(is_depth, "the maximum tree depth", format_args!("from 1 to {DEEPEST_TREE}"), max_tree_depth)
+    }
+
+    /// The arguments of CmdStan's `sample` that say the same of one chain, for a model with `dim` parameters.
+    pub fn arguments(&self, dim: usize) -> Config {
+        let engine = Config::new().choice("engine", "nuts", Config::new().with("max_depth", self.max_tree_depth));
+        Config::new()
+            .with("num_samples", self.draws)
+            .with("num_warmup", self.warmup_for(dim))
+            .with("save_warmup", false)
+            .with("thin", 1)
+            .group("adapt", Config::new().with("engaged", true).with("delta", self.target_accept))
+            .choice("algorithm", "hmc", engine.text("metric", "diag_e"))
+            .with("num_chains", 1)
     }
 
     /// The length of warmup for a model with `dim` parameters: without any, there is nothing to adapt.

@@ -1,30 +1,42 @@
 //! Stan CSV.
 
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use expect_test::expect;
 use stanlift_sampler::{
-    Adaptation, ChainDraws, ChainError, CsvHeader, CsvWriter, Draw, Error, Settings, Sink, Stats, sample_into,
+    Adaptation, ChainDraws, ChainError, CsvHeader, CsvWriter, Draw, Error, Model, Settings, Sink, Stats, sample_into,
 };
 
 use crate::densities::{brief, model, standard_normal};
 
-fn header(settings: &Settings) -> CsvHeader<'_> {
-    CsvHeader { model_name: "two\nlines", data_file: "a\r\u{2028}b.json", settings, chain: 0 }
+fn header(settings: &Settings) -> CsvHeader {
+    CsvHeader {
+        model_name: "two\nlines".into(),
+        method: "sample",
+        arguments: settings.arguments(2),
+        data_file: "a\r\u{2028}b.json".into(),
+        output_file: "\"c\".csv".into(),
+        ..CsvHeader::default()
+    }
+}
+
+fn writer<W: Write>(out: W, settings: &Settings) -> CsvWriter<W> {
+    CsvWriter::new(out, &header(settings), &Stats::COLUMNS, model(2, standard_normal).columns()).unwrap()
 }
 
 #[test]
 fn a_file_has_stans_layout() {
     let settings = Settings { target_accept: 0.9, ..brief() };
-    let mut writer = CsvWriter::new(Vec::new(), &model(2, standard_normal), &header(&settings)).unwrap();
+    let mut writer = writer(Vec::new(), &settings);
     writer.adapted(&Adaptation { step_size: 0.25, inverse_metric: vec![1.0, 0.04] }).unwrap();
     let stats = Stats { log_density: -1.5, tree_depth: 3, leapfrog_steps: 7, divergent: true, ..Stats::default() };
     for values in [[0.1 + 0.2, -1e-300, 2147483647.0], [f64::NAN, f64::INFINITY, f64::NEG_INFINITY]] {
         writer.draw(&Draw { stats, values: &values, rejection: None }).unwrap();
     }
-    let text = String::from_utf8(writer.finish(Duration::from_millis(1500), Duration::from_micros(250)).unwrap());
+    let phases = [("Warm-up", Duration::from_millis(1500)), ("Sampling", Duration::from_micros(250))];
+    let text = String::from_utf8(writer.finish(&phases).unwrap());
     expect![[r#"
         # stan_version_major = 2
         # stan_version_minor = 39
@@ -45,12 +57,14 @@ fn a_file_has_stans_layout() {
         #           nuts
         #             max_depth = 10
         #         metric = diag_e
-        #     num_chains = 4
+        #     num_chains = 1
         # id = 1
         # data
         #   file = a  b.json
         # random
         #   seed = 0
+        # output
+        #   file = "c".csv
         # stanlift_version = VERSION
         lp__,accept_stat__,stepsize__,treedepth__,n_leapfrog__,divergent__,energy__,x.1,x.2,tick
         # Adaptation terminated
@@ -72,7 +86,7 @@ fn a_file_has_stans_layout() {
 fn streamed_numbers_read_back_exactly() {
     let (model, settings) = (model(2, standard_normal), Settings { chains: 1, ..brief() });
     let mut bytes = Vec::new();
-    let mut sinks = [(ChainDraws::default(), CsvWriter::new(&mut bytes, &model, &header(&settings)).unwrap())];
+    let mut sinks = [(ChainDraws::default(), writer(&mut bytes, &settings))];
     sample_into(&model, &settings, &mut sinks, |_| ControlFlow::Continue(())).unwrap();
     let [(kept, _)] = sinks;
     let lines = str::from_utf8(&bytes).unwrap().lines().filter(|line| !line.starts_with('#')).skip(1);
@@ -83,7 +97,7 @@ fn streamed_numbers_read_back_exactly() {
 #[test]
 fn a_full_destination_fails_the_chain() {
     let (model, settings) = (model(2, standard_normal), Settings { chains: 1, ..brief() });
-    let writer = CsvWriter::new(Cursor::new([0; 1500]), &model, &header(&settings)).unwrap();
+    let writer = writer(Cursor::new([0; 1500]), &settings);
     let outcome = sample_into(&model, &settings, &mut [writer], |_| ControlFlow::Continue(()));
     assert!(matches!(outcome, Err(Error::Chain { chain: 0, cause: ChainError::Output(_) })));
 }

@@ -1,15 +1,18 @@
-//! The folder of a run's CSV files. Nothing is made in it, or taken from it, before the first draw.
+//! The folder of a run's files. Nothing is made in it, or taken from it, before the first row is ready.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
-use stanlift::Model;
-use stanlift::sampler::{Adaptation, CsvHeader, CsvWriter, Draw, Sink};
+use stanlift::sampler::{CsvHeader, CsvWriter};
 
 use crate::Error;
+
+/// How the names of a run's files end.
+const ENDINGS: [&str; 3] = [".csv", CONFIG, METRIC];
+pub const CONFIG: &str = "_config.json";
+pub const METRIC: &str = "_metric.json";
 
 /// Where a run's files go.
 pub struct Folder {
@@ -27,29 +30,42 @@ impl Folder {
         Self { wanted: format!("{name}-fit").into(), is_new: true, replaced: Vec::new(), made: Mutex::default() }
     }
 
-    /// The folder at `path`, which may hold an earlier run's files only if they are to be replaced.
-    pub fn at(path: &Path, replace: bool) -> Result<Self, Error> {
+    /// The folder at `path`, for files whose stems are `kind`, or `kind` and a hyphen and a number. It may hold an
+    /// earlier run's such files only if they are to be replaced.
+    pub fn at(path: &Path, kind: &str, replace: bool) -> Result<Self, Error> {
         let entries = match fs::read_dir(path).and_then(Iterator::collect) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
             entries => entries.map_err(Error::file("use the folder", path))?,
         };
-        let replaced: Vec<_> = entries.iter().map(fs::DirEntry::path).filter(|path| is_chain_file(path)).collect();
+        let replaced: Vec<_> = entries.iter().map(fs::DirEntry::path).filter(|path| is_result(path, kind)).collect();
         if !replace && !replaced.is_empty() {
             return Err(Error::Occupied(path.to_owned()));
         }
         Ok(Self { wanted: path.to_owned(), is_new: false, replaced, made: Mutex::default() })
     }
 
-    /// Its path, once a chain has written to it.
+    /// Its path, once something has been written to it.
     pub fn path(&self) -> Option<PathBuf> {
         self.made.lock().expect("no thread panics").clone()
     }
 
-    fn create_file(&self, chain: usize) -> io::Result<File> {
+    /// Begins the CSV file that `header` names, and writes its configuration beside it.
+    pub fn csv(&self, header: &CsvHeader, own: &[&str], of_model: &[String]) -> io::Result<CsvWriter<LineFile>> {
+        let file = LineFile::create(self.file(&header.output_file)?)?;
+        self.write_beside(header, CONFIG, &header.json())?;
+        CsvWriter::new(file, header, own, of_model)
+    }
+
+    /// Writes a companion of the CSV file that `header` names, whole or not at all.
+    pub fn write_beside(&self, header: &CsvHeader, ending: &str, text: &str) -> io::Result<()> {
+        let path = self.file(&format!("{}{ending}", header.output_file.trim_end_matches(".csv")))?;
+        fs::write(&path, text).inspect_err(|_| _ = fs::remove_file(&path)).map_err(|cause| at_path(&path, &cause))
+    }
+
+    fn file(&self, name: &str) -> io::Result<PathBuf> {
         let mut made = self.made.lock().expect("no thread panics");
         let folder = made.take().map_or_else(|| self.make(), Ok).map_err(|cause| at_path(&self.wanted, &cause))?;
-        let path = made.insert(folder).join(format!("chain-{}.csv", chain + 1));
-        File::create_new(&path).map_err(|cause| at_path(&path, &cause))
+        Ok(made.insert(folder).join(name))
     }
 
     fn make(&self) -> io::Result<PathBuf> {
@@ -69,57 +85,69 @@ impl Folder {
     }
 }
 
-fn is_chain_file(path: &Path) -> bool {
-    let number = path.file_name().and_then(|name| name.to_str()?.strip_prefix("chain-")?.strip_suffix(".csv"));
-    number.is_some_and(|number| number.parse::<usize>().is_ok())
+fn is_result(path: &Path, kind: &str) -> bool {
+    let rest = path.file_name().and_then(|name| name.to_str()?.strip_prefix(kind));
+    let number = rest.and_then(|rest| ENDINGS.iter().find_map(|ending| rest.strip_suffix(ending)));
+    number.is_some_and(|number| number.is_empty() || number.strip_prefix('-').is_some_and(|n| n.parse::<u64>().is_ok()))
 }
 
 fn at_path(path: &Path, cause: &io::Error) -> io::Error {
     io::Error::new(cause.kind(), format!("{}: {cause}", path.display()))
 }
 
-/// One chain's CSV file, which is made when its first draw arrives.
-pub struct ChainFile<'a> {
-    folder: &'a Folder,
-    model: &'a Model,
-    header: CsvHeader<'a>,
-    adaptation: Adaptation,
-    writer: Option<CsvWriter<BufWriter<File>>>,
-    warmup_ended: Instant,
-    sampling_time: Duration,
+/// A buffered file that takes whole lines, and holds only whole lines even if the disk fills up.
+pub struct LineFile {
+    path: PathBuf,
+    file: File,
+    pending: Vec<u8>,
+    /// The length of the file.
+    written: u64,
+    /// After a failure nothing more is written, since the file would have a gap.
+    failure: Option<io::Error>,
 }
 
-impl<'a> ChainFile<'a> {
-    pub fn new(folder: &'a Folder, model: &'a Model, header: CsvHeader<'a>) -> Self {
-        let (adaptation, warmup_ended) = (Adaptation::default(), Instant::now());
-        Self { folder, model, header, adaptation, writer: None, warmup_ended, sampling_time: Duration::ZERO }
+impl LineFile {
+    const BUFFER_BYTES: usize = 1 << 16;
+
+    fn create(path: PathBuf) -> io::Result<Self> {
+        let file = File::create_new(&path).map_err(|cause| at_path(&path, &cause))?;
+        Ok(Self { path, file, pending: Vec::new(), written: 0, failure: None })
     }
 
-    /// Completes the file of a chain that began at `start`.
-    pub fn finish(self, start: Instant) -> io::Result<()> {
-        let warmup_time = self.warmup_ended - start;
-        self.writer.map_or(Ok(()), |writer| writer.finish(warmup_time, self.sampling_time).map(drop))
+    /// Cuts off the line that a failed write left unfinished.
+    fn trim(&mut self) -> io::Result<()> {
+        let arrived = self.file.stream_position()?.saturating_sub(self.written) as usize;
+        let last_break = self.pending.iter().take(arrived).rposition(|&byte| byte == b'\n');
+        self.file.set_len(self.written + last_break.map_or(0, |place| place as u64 + 1))
     }
 }
 
-impl Sink for ChainFile<'_> {
-    fn adapted(&mut self, adaptation: &Adaptation) -> io::Result<()> {
-        (self.adaptation, self.warmup_ended) = (adaptation.clone(), Instant::now());
-        Ok(())
+impl Write for LineFile {
+    fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
+        self.pending.extend_from_slice(lines);
+        if self.pending.len() >= Self::BUFFER_BYTES {
+            self.flush()?;
+        }
+        Ok(lines.len())
     }
 
-    fn draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
-        let writer = match &mut self.writer {
-            Some(writer) => writer,
-            None => {
-                let file = BufWriter::with_capacity(1 << 16, self.folder.create_file(self.header.chain)?);
-                let writer = self.writer.insert(CsvWriter::new(file, self.model, &self.header)?);
-                writer.adapted(&self.adaptation)?;
-                writer
+    fn flush(&mut self) -> io::Result<()> {
+        if self.failure.is_none() {
+            match self.file.write_all(&self.pending) {
+                Ok(()) => self.written += self.pending.len() as u64,
+                Err(cause) => {
+                    _ = self.trim();
+                    self.failure = Some(cause);
+                }
             }
-        };
-        writer.draw(draw)?;
-        self.sampling_time = self.warmup_ended.elapsed();
-        Ok(())
+        }
+        self.pending.clear();
+        self.failure.as_ref().map_or(Ok(()), |cause| Err(at_path(&self.path, cause)))
+    }
+}
+
+impl Drop for LineFile {
+    fn drop(&mut self) {
+        _ = self.flush();
     }
 }

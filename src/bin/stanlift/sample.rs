@@ -5,11 +5,12 @@ use std::ops::ControlFlow;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use stanlift::sampler::{ChainDraws, CsvHeader, Progress, sample_into};
+use stanlift::sampler::{ChainDraws, Progress, sample_into};
 use stanlift::{Draws, Function, Summary, Terms};
 
 use crate::arguments::Sample;
-use crate::output::{ChainFile, Folder};
+use crate::chain_file::ChainFile;
+use crate::output::Folder;
 use crate::progress::Bars;
 use crate::{Error, note};
 
@@ -20,7 +21,7 @@ pub fn run(arguments: &Sample, out: &mut dyn Write) -> Result<(), Error> {
         return Err(Error::NoDraws);
     }
     let folder = match &arguments.output {
-        Some(path) => Folder::at(path, arguments.force)?,
+        Some(path) => Folder::at(path, "chain", arguments.force)?,
         None => Folder::fresh(&arguments.input.source.name()),
     };
     let draws = fit(arguments, &folder);
@@ -39,10 +40,9 @@ fn fit(arguments: &Sample, folder: &Folder) -> Result<Draws, Error> {
     let model = input.model_printing(Terms::default(), bars.printer())?;
     model.compile(Function::Gradient)?;
 
-    let (model_name, data_file) = (&input.source.name(), &input.data.clone().unwrap_or_default());
-    let data_file = &data_file.to_string_lossy();
     let sink = |chain| {
-        (ChainFile::new(folder, &model, CsvHeader { model_name, data_file, settings, chain }), ChainDraws::default())
+        let header = input.header("sample", settings.arguments(model.dim()), &format!("chain-{}", chain + 1), chain);
+        (ChainFile::new(folder, model.columns(), header), ChainDraws::default())
     };
     let mut sinks: Vec<_> = (0..settings.chains).map(sink).collect();
     let starts = vec![OnceLock::new(); settings.chains];
