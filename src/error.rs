@@ -49,6 +49,12 @@ pub enum Error {
     /// Sampling did not finish.
     #[error(transparent)]
     Sampler(#[from] stanlift_sampler::Error),
+    /// An optimisation or an approximation failed.
+    #[error(transparent)]
+    Approximation(#[from] stanlift_sampler::ApproximationError),
+    /// An earlier fit does not suit the program.
+    #[error(transparent)]
+    Fit(#[from] crate::FitError),
 }
 
 impl From<Diagnostic> for Error {

@@ -23,6 +23,7 @@
 //! Nothing here reads a file, and only `explain` reads a clock. The features `native` and `wasm` each add a [`Backend`],
 //! and `cli` adds the `stanlift` command; all three are on by default.
 
+mod algorithms;
 mod backend;
 mod cost;
 mod error;
@@ -37,6 +38,7 @@ mod stack;
 #[cfg(feature = "testing")]
 pub mod testing;
 
+pub use algorithms::FitError;
 pub use backend::{Backend, Format};
 pub use error::{CompileError, Error, Excerpt, RunError};
 pub use evaluator::Evaluator;
@@ -51,4 +53,5 @@ pub use stanlift_front::typed::Block;
 pub use stanlift_ir as ir;
 pub use stanlift_lower::{Data, DataError, Datum, Defect, Element, JsonError, Layout, Terms, Variable};
 pub use stanlift_sampler as sampler;
+pub use stanlift_sampler::{Approximation, LaplaceSettings, Mode, OptimizeSettings, PathfinderSettings};
 pub use stanlift_sampler::{Draws, Settings, Summary};

@@ -14,6 +14,14 @@ use stanlift::{Backend, Format, Function, Settings, Terms};
 pub enum Command {
     /// Sample the posterior, write a Stan CSV file for each chain, and print a summary
     Sample(Sample),
+    /// Find the posterior's mode by L-BFGS
+    Optimize(crate::approximate::Optimize),
+    /// Draw from the normal approximation at the posterior's mode
+    Laplace(crate::approximate::Laplace),
+    /// Draw from an approximation to the posterior by Pathfinder
+    Pathfinder(crate::approximate::Pathfinder),
+    /// Run a program's generated quantities over the draws of an earlier fit
+    Generate(crate::generate::Generate),
     /// Print estimates and convergence diagnostics for each column of a fit
     Summary(crate::diagnostics::Fit),
     /// Parse and type-check a program

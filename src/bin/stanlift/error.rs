@@ -35,6 +35,10 @@ pub enum Error {
     NoCsv(PathBuf),
     #[error("{} holds no draws from after warmup", .0.display())]
     EmptyFit(PathBuf),
+    #[error("the program has no generated quantities or transformed parameters, so there is nothing to generate")]
+    NothingToGenerate,
+    #[error("could not write the results: {0}")]
+    Results(io::Error),
     #[error("no stage is called `{name}`; the stages are {}", known.join(", "))]
     UnknownStage { name: String, known: Vec<String> },
     #[error("could not write to standard output: {0}")]

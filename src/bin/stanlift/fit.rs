@@ -6,6 +6,7 @@ use std::{fs, panic, thread};
 use stanlift::sampler::CsvFile;
 use stanlift::{Draws, Settings};
 
+use crate::output::LAPLACE_MODE;
 use crate::{Error, input, note};
 
 /// The draws in `paths`, each a file or a folder of them. There is at least one.
@@ -41,7 +42,7 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, Error> {
     let entries: Vec<_> = fs::read_dir(path).and_then(Iterator::collect).map_err(Error::file("read", path))?;
     let is_csv = |entry: &&fs::DirEntry| {
         let name = entry.file_name().to_string_lossy().to_lowercase();
-        name.ends_with(".csv") && !name.starts_with('.')
+        name.ends_with(".csv") && !name.starts_with('.') && name != format!("{LAPLACE_MODE}.csv")
     };
     let mut files: Vec<_> = entries.iter().filter(is_csv).map(fs::DirEntry::path).collect();
     files.sort_by_key(|file| (file.as_os_str().len(), file.clone()));

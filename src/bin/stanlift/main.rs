@@ -1,12 +1,15 @@
 //! The `stanlift` command.
 
+mod approximate;
 mod arguments;
 mod bench;
 mod chain_file;
 mod diagnostics;
 mod emit;
 mod error;
+mod estimates;
 mod fit;
+mod generate;
 mod input;
 mod output;
 mod passes;
@@ -42,6 +45,10 @@ fn main() -> ExitCode {
 fn run(command: Command, out: &mut dyn Write) -> Result<(), Error> {
     match command {
         Command::Sample(arguments) => sample::run(&arguments, out),
+        Command::Optimize(arguments) => approximate::optimize(&arguments, out),
+        Command::Laplace(arguments) => approximate::laplace(&arguments, out),
+        Command::Pathfinder(arguments) => approximate::pathfinder(&arguments, out),
+        Command::Generate(arguments) => generate::run(&arguments),
         Command::Summary(arguments) => diagnostics::summary(&arguments, out),
         Command::Check(source) => source.check().map(drop),
         Command::Inspect(input) => points::inspect(&input, out),

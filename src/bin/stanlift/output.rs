@@ -5,14 +5,39 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use clap::Args;
 use stanlift::sampler::{CsvHeader, CsvWriter};
 
 use crate::Error;
+use crate::arguments::Source;
 
 /// How the names of a run's files end.
 const ENDINGS: [&str; 3] = [".csv", CONFIG, METRIC];
 pub const CONFIG: &str = "_config.json";
 pub const METRIC: &str = "_metric.json";
+
+/// The stem of the file that holds the centre of `laplace`'s draws, which CmdStanPy wants beside them.
+pub const LAPLACE_MODE: &str = "laplace-mode";
+
+#[derive(Args)]
+pub struct Destination {
+    /// The folder for the CSV files [default: a new one, named after the program]
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Replace the results that the folder already holds
+    #[arg(long, requires = "output")]
+    force: bool,
+}
+
+impl Destination {
+    /// The folder for a program's files of this `kind`.
+    pub fn folder(&self, source: &Source, kind: &str) -> Result<Folder, Error> {
+        match &self.output {
+            Some(path) => Folder::at(path, kind, self.force),
+            None => Ok(Folder::fresh(&source.name())),
+        }
+    }
+}
 
 /// Where a run's files go.
 pub struct Folder {
@@ -88,7 +113,8 @@ impl Folder {
 fn is_result(path: &Path, kind: &str) -> bool {
     let rest = path.file_name().and_then(|name| name.to_str()?.strip_prefix(kind));
     let number = rest.and_then(|rest| ENDINGS.iter().find_map(|ending| rest.strip_suffix(ending)));
-    number.is_some_and(|number| number.is_empty() || number.strip_prefix('-').is_some_and(|n| n.parse::<u64>().is_ok()))
+    let is_number = |suffix: &str| suffix.strip_prefix('-').is_some_and(|n| n.parse::<u64>().is_ok());
+    number.is_some_and(|suffix| suffix.is_empty() || is_number(suffix) || [kind, suffix].concat() == LAPLACE_MODE)
 }
 
 fn at_path(path: &Path, cause: &io::Error) -> io::Error {

@@ -1,0 +1,82 @@
+//! Quick stand-ins for a posterior: its mode, and draws from normal approximations.
+
+mod error;
+mod laplace;
+mod low_rank;
+mod normal;
+mod optimize;
+mod pathfinder;
+mod triangle;
+
+use std::collections::TryReserveError;
+
+pub use self::error::{ApproximationError, Coordinate};
+pub use self::laplace::{LaplaceSettings, laplace};
+pub use self::optimize::{Mode, OptimizeSettings, optimize};
+pub use self::pathfinder::{PathfinderSettings, Resampling, pathfinder};
+use crate::{ChainDraws, ChainError, Draws, Error, Model, Outputs, Sink, Stats};
+
+/// Draws from an approximation to the posterior, on the unconstrained scale.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approximation {
+    /// The draws, in random order.
+    pub draws: Vec<ApproximateDraw>,
+    /// The Pareto k of the importance ratios. Above 0.7, the approximation is far from the posterior.
+    pub pareto_k: f64,
+    /// Decides the random numbers of the generated quantities.
+    pub seed: u64,
+}
+
+/// One draw of an [`Approximation`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct ApproximateDraw {
+    /// The unconstrained parameters.
+    pub position: Vec<f64>,
+    /// The model's log density there; minus infinity if it is rejected or not finite.
+    pub log_density: f64,
+    /// The log density of the normal distribution that it came from. Laplace's is zero at the mode, as in Stan.
+    pub log_approximation: f64,
+    /// Which of Pathfinder's paths it came from, counted from zero.
+    pub path: usize,
+}
+
+impl Approximation {
+    /// The model's columns at each draw, generated quantities included, as one chain.
+    pub fn constrain(&self, model: &impl Model) -> Result<Draws, ApproximationError> {
+        let mut chain = ChainDraws::default();
+        self.constrain_into(model, &mut chain)?;
+        Ok(Draws::new(model.columns().to_vec(), vec![chain]))
+    }
+
+    /// Streams the same to a sink. Of each draw's [`Stats`], only the log density is set.
+    pub fn constrain_into(&self, model: &impl Model, sink: &mut impl Sink) -> Result<(), ApproximationError> {
+        let (mut evaluator, mut outputs) = (model.evaluator(self.seed, 0)?, Outputs::new(model));
+        for draw in &self.draws {
+            require_point(model, "the length of a draw", &draw.position)?;
+            let stats = Stats { log_density: draw.log_density, ..Stats::default() };
+            sink.draw(&outputs.at(&mut evaluator, &draw.position, stats)?).map_err(ChainError::Output)?;
+        }
+        Ok(())
+    }
+}
+
+fn require_count(name: &'static str, count: usize, most: usize) -> Result<(), Error> {
+    Error::require((1..=most).contains(&count), name, format_args!("from 1 to {most}"), count)
+}
+
+fn require_draws_and_threads(draws: usize, threads: usize) -> Result<(), Error> {
+    require_count("the number of draws", draws, i32::MAX as usize)?;
+    Error::require(threads > 0, "the number of threads", "at least 1", threads)
+}
+
+fn require_point(model: &impl Model, name: &'static str, point: &[f64]) -> Result<(), Error> {
+    Error::require(point.len() == model.dim(), name, model.dim(), point.len())
+}
+
+/// Collects as many items as a user asked for, which may be more than memory holds.
+fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, TryReserveError> {
+    let mut collected = Vec::new();
+    collected.try_reserve_exact(items.len())?;
+    collected.extend(items);
+    Ok(collected)
+}

@@ -1,0 +1,239 @@
+//! `stanlift optimize`, `stanlift laplace` and `stanlift pathfinder`
+
+use std::io::{self, Write};
+use std::time::Instant;
+
+use clap::Args;
+use stanlift::sampler::{Adaptation, ApproximateDraw, Approximation, Config, CsvWriter, Draw, Mode, Resampling};
+use stanlift::sampler::{Sink, Stats};
+use stanlift::{LaplaceSettings, Model, OptimizeSettings, PathfinderSettings, Terms};
+
+use crate::arguments::Input;
+use crate::estimates::Estimates;
+use crate::output::{Destination, Folder, LAPLACE_MODE, LineFile};
+use crate::{Error, note};
+
+/// What CmdStan writes in `converged__` when the gradient, scaled by the curvature, is small.
+const CONVERGED: f64 = 31.0;
+/// Importance sampling is unreliable above this, however many draws there are.
+const PARETO_K_LIMIT: f64 = 0.7;
+
+#[derive(Args)]
+pub struct Optimize {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    destination: Destination,
+    /// Include the Jacobians of the constraints, for the mode on the unconstrained scale
+    #[arg(long)]
+    jacobian: bool,
+    #[command(flatten)]
+    ascent: Ascent,
+}
+
+#[derive(Args)]
+pub struct Laplace {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    destination: Destination,
+    /// The number of draws
+    #[arg(long, default_value_t = LaplaceSettings::default().draws)]
+    draws: usize,
+    /// How many threads make draws; the draws do not depend on it
+    #[arg(long, default_value_t = LaplaceSettings::default().threads)]
+    threads: usize,
+    /// Leave out the Jacobians of the constraints, to centre the draws on the mode of the constrained scale
+    #[arg(long)]
+    no_jacobian: bool,
+    #[command(flatten)]
+    ascent: Ascent,
+}
+
+#[derive(Args)]
+struct Ascent {
+    /// The most steps of the optimiser
+    #[arg(long, default_value_t = OptimizeSettings::default().iterations)]
+    iterations: usize,
+    /// How many past steps shape its estimate of curvature
+    #[arg(long, value_name = "STEPS", default_value_t = OptimizeSettings::default().history)]
+    history: usize,
+    /// Stop when the log density is estimated to be this near its top
+    #[arg(long, default_value_t = OptimizeSettings::default().tolerance)]
+    tolerance: f64,
+}
+
+#[derive(Args)]
+pub struct Pathfinder {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    destination: Destination,
+    /// The number of draws, over all paths
+    #[arg(long, default_value_t = PathfinderSettings::default().draws)]
+    draws: usize,
+    /// The number of paths
+    #[arg(long, default_value_t = PathfinderSettings::default().paths)]
+    paths: usize,
+    /// How many paths may run at once; the draws do not depend on it
+    #[arg(long, default_value_t = PathfinderSettings::default().threads)]
+    threads: usize,
+    /// The most steps of a path
+    #[arg(long, default_value_t = PathfinderSettings::default().iterations)]
+    iterations: usize,
+    /// How many past steps shape an approximation's covariance
+    #[arg(long, value_name = "STEPS", default_value_t = PathfinderSettings::default().history)]
+    history: usize,
+    /// How many draws judge each approximation on a path
+    #[arg(long, value_name = "DRAWS", default_value_t = PathfinderSettings::default().elbo_draws)]
+    elbo_draws: usize,
+    /// Choose among the paths' draws at random, and not by their importance weights
+    #[arg(long)]
+    no_resampling: bool,
+}
+
+pub fn optimize(arguments: &Optimize, out: &mut dyn Write) -> Result<(), Error> {
+    let &Optimize { ref input, ref destination, jacobian, ref ascent } = arguments;
+    let run = Run::begin(input, destination, "optimize", Terms { jacobian, constants: false })?;
+    let mode = ascent.climb(&run)?;
+    run.write_mode("optimize", &mode, ascent.arguments(jacobian))?.print(out)?;
+    run.end("The mode is");
+    Ok(())
+}
+
+pub fn laplace(arguments: &Laplace, out: &mut dyn Write) -> Result<(), Error> {
+    let &Laplace { ref input, ref destination, draws, threads, no_jacobian, ref ascent } = arguments;
+    let jacobian = !no_jacobian;
+    let run = Run::begin(input, destination, "laplace", Terms { jacobian, constants: false })?;
+    let mode = ascent.climb(&run)?;
+    let approximation = run.model.laplace(&mode.position, &LaplaceSettings { draws, seed: input.seed, threads })?;
+    run.write_mode(LAPLACE_MODE, &mode, ascent.arguments(jacobian))?;
+    let config = Config::new().text("mode", &format!("{LAPLACE_MODE}.csv"));
+    let config = config.with("jacobian", jacobian).with("draws", draws).with("calculate_lp", true);
+    let own = |draw: &ApproximateDraw| [draw.log_density, draw.log_approximation];
+    run.write_draws("laplace", config, &approximation, (["log_p__", "log_q__"], own), out)
+}
+
+pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Error> {
+    let &Pathfinder { ref input, draws, paths, threads, iterations, history, elbo_draws, no_resampling, .. } =
+        arguments;
+    // Stan's Pathfinder keeps the constants in `lp__`.
+    let run = Run::begin(input, &arguments.destination, "pathfinder", Terms { jacobian: true, constants: true })?;
+    let resampling = if no_resampling { Resampling::Unweighted } else { Resampling::WithReplacement };
+    let (seed, start) = (input.seed, None);
+    let settings =
+        PathfinderSettings { draws, seed, threads, paths, start, iterations, history, elbo_draws, resampling };
+    let config = Config::new()
+        .with("history_size", history)
+        .with("num_psis_draws", draws)
+        .with("num_paths", paths)
+        .with("psis_resample", !no_resampling)
+        .with("calculate_lp", true)
+        .with("max_lbfgs_iters", iterations)
+        .with("num_draws", draws)
+        .with("num_elbo_draws", elbo_draws);
+    let own = |draw: &ApproximateDraw| [draw.log_approximation, draw.log_density, (draw.path + 1) as f64];
+    let approximation = run.model.pathfinder(&settings)?;
+    run.write_draws("pathfinder", config, &approximation, (["lp_approx__", "lp__", "path__"], own), out)
+}
+
+impl Ascent {
+    fn climb(&self, run: &Run) -> Result<Mode, Error> {
+        let &Self { iterations, history, tolerance } = self;
+        let settings = OptimizeSettings { seed: run.input.seed, start: None, iterations, history, tolerance };
+        let mode = run.model.optimize(&settings)?;
+        note(format_args!("The log density is {:.6} after {} iterations.", mode.log_density, mode.iterations));
+        Ok(mode)
+    }
+
+    fn arguments(&self, jacobian: bool) -> Config {
+        let config = Config::new().choice("algorithm", "lbfgs", Config::new().with("history_size", self.history));
+        config.with("jacobian", jacobian).with("iter", self.iterations).with("save_iterations", false)
+    }
+}
+
+/// A model, and where its results go.
+struct Run<'a> {
+    input: &'a Input,
+    folder: Folder,
+    model: Model,
+    start: Instant,
+}
+
+impl<'a> Run<'a> {
+    fn begin(input: &'a Input, destination: &Destination, method: &str, terms: Terms) -> Result<Self, Error> {
+        let start = Instant::now();
+        Ok(Self { input, folder: destination.folder(&input.source, method)?, model: input.model(terms)?, start })
+    }
+
+    fn write_mode(&self, stem: &str, mode: &Mode, arguments: Config) -> Result<Estimates<'_>, Error> {
+        let output = self.model.constrain(&mode.position, self.input.seed)?;
+        let header = self.input.header("optimize", arguments, stem, 0);
+        let write = || {
+            let mut writer = self.folder.csv(&header, &["lp__", "converged__"], self.model.columns())?;
+            writer.row(&[mode.log_density, CONVERGED], &output.values)?;
+            writer.finish(&[("Optimization", self.start.elapsed())])
+        };
+        write().map_err(Error::Results)?;
+        let (mut estimates, rejection) = (Estimates::new(&self.model), output.rejection.map(|it| it.to_string()));
+        estimates.add(&Draw { stats: Stats::default(), values: &output.values, rejection: rejection.as_deref() });
+        Ok(estimates)
+    }
+
+    /// Writes the draws after the method's own columns, which are given as their names and their values in a draw.
+    fn write_draws<const N: usize>(
+        &self,
+        method: &'static str,
+        arguments: Config,
+        approximation: &Approximation,
+        (names, own): ([&str; N], impl Fn(&ApproximateDraw) -> [f64; N]),
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let header = self.input.header(method, arguments, method, 0);
+        let writer = self.folder.csv(&header, &names, self.model.columns()).map_err(Error::Results)?;
+        let mut rows =
+            Rows { writer, own: approximation.draws.iter().map(own), estimates: Estimates::new(&self.model) };
+        approximation.constrain_into(&self.model, &mut rows).map_err(stanlift::Error::from)?;
+        rows.writer.finish(&[("Approximation", self.start.elapsed())]).map_err(Error::Results)?;
+        rows.estimates.print(out)?;
+        note_quality(approximation);
+        self.end("The draws are");
+        Ok(())
+    }
+
+    fn end(&self, subject: &str) {
+        let (path, seconds) = (self.folder.path().unwrap_or_default(), self.start.elapsed().as_secs_f64());
+        note(format_args!("{subject} in {} ({seconds:.2} s).", path.display()));
+    }
+}
+
+/// Writes each draw after the next of the method's `own` values.
+struct Rows<'a, I> {
+    writer: CsvWriter<LineFile>,
+    own: I,
+    estimates: Estimates<'a>,
+}
+
+impl<const N: usize, I: Iterator<Item = [f64; N]>> Sink for Rows<'_, I> {
+    fn adapted(&mut self, _: &Adaptation) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
+        self.estimates.add(draw);
+        self.writer.row(&self.own.next().expect("there are values for each draw"), draw.values)
+    }
+}
+
+fn note_quality(Approximation { draws, pareto_k, .. }: &Approximation) {
+    let impossible = draws.iter().filter(|draw| !draw.log_density.is_finite()).count();
+    if impossible > 0 {
+        note(format_args!("warning: {impossible} of {} draws are where the model has no density", draws.len()));
+    }
+    if *pareto_k > PARETO_K_LIMIT {
+        note(format_args!(
+            "warning: the Pareto k of the importance ratios is {pareto_k:.2}, above {PARETO_K_LIMIT}, so the \
+             approximation may be far from the posterior; use `sample` for estimates that you will rely on"
+        ));
+    }
+}

@@ -1,0 +1,77 @@
+//! `stanlift generate`
+
+use std::io;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use stanlift::sampler::{ChainDraws, CsvHeader, Sink, Stats};
+use stanlift::{Block, Draws, Settings, Terms};
+
+use crate::arguments::Input;
+use crate::estimates::warn_of_rejections;
+use crate::output::{Destination, Folder};
+use crate::{Error, fit, note};
+
+#[derive(Args)]
+pub struct Generate {
+    #[command(flatten)]
+    input: Input,
+    /// The earlier fit: Stan CSV files, or folders of them
+    #[arg(long, required = true, num_args = 1.., value_name = "FIT")]
+    fit: Vec<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
+    /// How many chains may run at once; the results do not depend on it
+    #[arg(long, default_value_t = Settings::default().threads)]
+    threads: usize,
+}
+
+pub fn run(Generate { input, fit, destination, threads }: &Generate) -> Result<(), Error> {
+    let start = Instant::now();
+    let folder = destination.folder(&input.source, "chain")?;
+    let model = input.model(Terms::default())?;
+    if model.variables().iter().all(|variable| variable.block == Block::Parameters) {
+        return Err(Error::NothingToGenerate);
+    }
+    // Every draw is made before any is written, since the output may replace the fit itself.
+    let draws = model.generate(&fit::read(fit)?, input.seed, *threads)?;
+    let elapsed = start.elapsed();
+    let sources = fit.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(",");
+    for (number, chain) in draws.chains().iter().enumerate() {
+        let arguments = settings_of(&draws, chain).arguments(model.dim()).text("fitted_params", &sources);
+        let header = input.header("sample", arguments, &format!("chain-{}", number + 1), number);
+        write_chain(&folder, &header, draws.columns(), chain, elapsed).map_err(Error::Results)?;
+    }
+    let rows = draws.chains().iter().map(|chain| chain.stats().len()).sum();
+    let rejections = draws.chains().iter().filter_map(ChainDraws::rejections);
+    if let Some((count, message)) = rejections.reduce(|(count, first), (more, _)| (count + more, first)) {
+        warn_of_rejections(count, rows, message);
+    }
+    let path = folder.path().unwrap_or_default();
+    note(format_args!("The {rows} draws are in {} ({:.2} s).", path.display(), start.elapsed().as_secs_f64()));
+    Ok(())
+}
+
+/// Settings under which a reader finds the same draws in a chain, and the same ones at the limit of tree depth.
+fn settings_of(draws: &Draws, chain: &ChainDraws) -> Settings {
+    let all = draws.chains().iter().flat_map(ChainDraws::stats);
+    let least_limit = all.clone().map(|stats| stats.tree_depth.saturating_add(1));
+    let unreached = least_limit.fold(Settings::default().max_tree_depth, u32::max);
+    let max_tree_depth =
+        all.filter(|stats| stats.hit_max_depth).map(|stats| stats.tree_depth).min().unwrap_or(unreached);
+    Settings { warmup: 0, draws: chain.stats().len(), max_tree_depth, ..Settings::default() }
+}
+
+fn write_chain(
+    folder: &Folder,
+    header: &CsvHeader,
+    columns: &[String],
+    chain: &ChainDraws,
+    time: Duration,
+) -> io::Result<()> {
+    let mut writer = folder.csv(header, &Stats::COLUMNS, columns)?;
+    writer.adapted(chain.adaptation())?;
+    chain.stats().iter().zip(chain.rows()).try_for_each(|(stats, row)| writer.row(&stats.values(), row))?;
+    writer.finish(&[("Warm-up", Duration::ZERO), ("Sampling", time)]).map(drop)
+}
