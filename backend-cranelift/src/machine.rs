@@ -4,7 +4,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
-use stanlift_ir::{Environment, Executable, FuncId, Instance, Stop};
+use stanlift_ir::{BlockKernel, Environment, Executable, FuncId, Instance, Stop};
 use stanlift_runtime::abi::{Address, ServiceId, Status, context};
 use stanlift_runtime::{Heap, Host, Memory, Plan, Runtime};
 
@@ -109,9 +109,9 @@ pub(crate) unsafe extern "C" fn serve(context: Address, level: Address, service:
 
 /// [`stanlift_runtime::map_block`], for generated code.
 #[expect(improper_ctypes_definitions, reason = "generated code only passes the kernel's address along")]
-pub(crate) unsafe extern "C" fn map_block(input: Address, output: Address, len: i64, kernel: fn(&[f64], &mut [f64])) {
-    // SAFETY: the translator passes two distinct buffers.
-    unsafe { stanlift_runtime::map_block(kernel, Memory::SHARED, input, output, len) }
+pub(crate) unsafe extern "C" fn map_block(x: Address, y: Address, output: Address, len: i64, kernel: BlockKernel) {
+    // SAFETY: the translator passes buffers, and an output that is neither input.
+    unsafe { stanlift_runtime::map_block(kernel, Memory::SHARED, [x, y], output, len) }
 }
 
 /// Clears a buffer, for generated code.

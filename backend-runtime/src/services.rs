@@ -3,8 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering;
 
-use smallvec::SmallVec;
-use stanlift_ir::{CallbackRef, FuncId, Message, Scalar, ScalarType, Stop};
+use stanlift_ir::{BlockKernel, CallbackRef, FuncId, Message, Scalar, ScalarType, Stop};
 use stanlift_kernels::random::Generator;
 use stanlift_kernels::{Arguments, Callback, Fault, Kernel, PullbackArguments};
 
@@ -31,15 +30,15 @@ pub(crate) enum Service {
     Print,
 }
 
-/// Applies a block kernel to `len` reals, or to none if that is negative.
+/// Applies a block kernel to `len` reals, or to none if that is negative. One of a single argument ignores the second.
 ///
 /// # Safety
-/// The two must be distinct buffers in `memory` with at least that many elements.
+/// All three must be buffers in `memory` with at least that many elements, and the output must be neither input.
 #[inline]
-pub unsafe fn map_block(kernel: fn(&[f64], &mut [f64]), memory: Memory, input: Address, output: Address, len: i64) {
+pub unsafe fn map_block(kernel: BlockKernel, memory: Memory, inputs: [Address; 2], output: Address, len: i64) {
     let len = len.max(0) as usize;
     // SAFETY: the caller vouches for the buffers.
-    unsafe { kernel(memory.slice(input, len), memory.slice_mut(output, len)) }
+    unsafe { kernel(&inputs.map(|input| memory.slice(input, len)), memory.slice_mut(output, len)) }
 }
 
 /// Does what compiled code asks. It never unwinds: a panic stops the run, and resumes once that has returned.
@@ -82,9 +81,9 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
                 let mut callback =
                     functions.map(|functions| Compiled { level: next_level(host, level), host, functions });
                 let result = (kernel.run)(Arguments {
-                    ints: &operands.ints(kernel.ints),
-                    inputs: &operands.inputs(kernel.inputs),
-                    outputs: &mut operands.outputs(kernel.outputs),
+                    ints: &operands.ints(kernel.ints)[..kernel.ints],
+                    inputs: &operands.inputs(kernel.inputs)[..kernel.inputs],
+                    outputs: &mut operands.outputs(kernel.outputs)[..kernel.outputs],
                     callback: callback.as_mut().map(|callback| callback as &mut dyn Callback),
                 });
                 let stop = callback.and_then(|callback| callback.level.err());
@@ -93,11 +92,11 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
             Service::Pullback(kernel) => {
                 if let Some(pull_back) = kernel.pull_back {
                     pull_back(PullbackArguments {
-                        ints: &operands.ints(kernel.ints),
-                        inputs: &operands.inputs(kernel.inputs),
-                        outputs: &operands.inputs(kernel.outputs),
-                        output_adjoints: &operands.inputs(kernel.outputs),
-                        input_adjoints: &mut operands.outputs(kernel.inputs),
+                        ints: &operands.ints(kernel.ints)[..kernel.ints],
+                        inputs: &operands.inputs(kernel.inputs)[..kernel.inputs],
+                        outputs: &operands.inputs(kernel.outputs)[..kernel.outputs],
+                        output_adjoints: &operands.inputs(kernel.outputs)[..kernel.outputs],
+                        input_adjoints: &mut operands.outputs(kernel.inputs)[..kernel.inputs],
                     });
                 }
             }
@@ -123,7 +122,15 @@ struct Operands {
     next: Address,
 }
 
-type List<T> = SmallVec<[T; 8]>;
+/// Room for a kernel's operands of one kind.
+type List<T> = [T; Kernel::MAX_OPERANDS];
+
+#[inline(always)]
+fn list<T: Default>(count: usize, next: impl FnMut() -> T) -> List<T> {
+    let mut list = List::default();
+    list[..count].fill_with(next);
+    list
+}
 
 impl Operands {
     #[inline]
@@ -146,21 +153,27 @@ impl Operands {
     #[inline]
     unsafe fn ints(&mut self, count: usize) -> List<i64> {
         // SAFETY: there are that many.
-        (0..count).map(|_| unsafe { self.word() } as i64).collect()
+        list(count, || unsafe { self.word() } as i64)
     }
 
     #[inline]
     unsafe fn inputs<'a>(&mut self, count: usize) -> List<&'a [f64]> {
         let memory = self.memory;
         // SAFETY: verified IR writes to no buffer that the same instruction reads.
-        unsafe { (0..count).map(|_| self.buffer()).map(|(address, len)| memory.slice(address, len)).collect() }
+        list(count, || unsafe {
+            let (address, len) = self.buffer();
+            memory.slice(address, len)
+        })
     }
 
     #[inline]
     unsafe fn outputs<'a>(&mut self, count: usize) -> List<&'a mut [f64]> {
         let memory = self.memory;
         // SAFETY: verified IR names a written buffer only once, and buffers never alias.
-        unsafe { (0..count).map(|_| self.buffer()).map(|(address, len)| memory.slice_mut(address, len)).collect() }
+        list(count, || unsafe {
+            let (address, len) = self.buffer();
+            memory.slice_mut(address, len)
+        })
     }
 }
 

@@ -70,7 +70,7 @@ pub trait Target {
     /// Clears `len` words.
     fn zero(&mut self, address: Self::Value, len: Self::Value);
     /// Calls [`map_block`](crate::map_block) with the block kernel of `function`.
-    fn map_block(&mut self, function: Math, input: Self::Value, output: Self::Value, len: Self::Value);
+    fn map_block(&mut self, function: Math, inputs: [Self::Value; 2], output: Self::Value, len: Self::Value);
 
     /// Starts the code that runs if `condition` holds.
     fn begin_if(&mut self, condition: Self::Value, frequency: Frequency);

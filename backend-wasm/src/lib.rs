@@ -24,7 +24,7 @@
 //! | --- | --- | --- |
 //! | `env.memory` | A 32-bit memory of any size | What addresses refer to |
 //! | `env.serve` | `(context, level, service) -> status` | [`serve`](stanlift_runtime::serve): growth, kernels, draws, printing and polls |
-//! | `env.map` | `(function, input, output, len: i64)` | [`map_block`](stanlift_runtime::map_block), with the block kernel of `Math::ALL[function]` |
+//! | `env.map` | `(function, x, y, output, len: i64)` | [`map_block`](stanlift_runtime::map_block), with the block kernel of `Math::ALL[function]` |
 //! | `math.NAME` | One to three `f64` `-> f64` | The [evaluator](stanlift_ir::Math::evaluator) of each of [`Emitted::math`] |
 //!
 //! The one export, `enter(function, context, level) -> status`, is [`Host::call`](stanlift_runtime::Host::call): the

@@ -105,7 +105,7 @@ fn imports(math: &[Math], types: &mut TypeSection) -> ImportSection {
         imports.import(module, name, EntityType::Function(declare(types, params, results)));
     };
     import("env", "serve", &[I32; 3], &[I32]);
-    import("env", "map", &[I32, I32, I32, I64], &[]);
+    import("env", "map", &[I32, I32, I32, I32, I64], &[]);
     for function in math {
         import("math", function.name(), &vec![F64; function.arity()], &[F64]);
     }

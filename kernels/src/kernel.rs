@@ -90,6 +90,11 @@ pub struct Kernel {
     pub pull_back: Option<fn(PullbackArguments)>,
 }
 
+impl Kernel {
+    /// No kernel has more ints, more inputs or more outputs than this.
+    pub const MAX_OPERANDS: usize = 8;
+}
+
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.name)

@@ -4,6 +4,7 @@
 //! whole-array routines are [`Kernel`]s, which all share one calling convention.
 
 mod kernel;
+mod lanes;
 
 pub mod block;
 pub mod linalg;
@@ -16,4 +17,11 @@ pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity
 /// Every kernel.
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     linalg::KERNELS.iter().chain(solvers::KERNELS).copied().chain([&special::HYPERGEOMETRIC_PFQ])
+}
+
+#[test]
+fn no_kernel_has_too_many_operands() {
+    for kernel in kernels() {
+        assert!(kernel.ints.max(kernel.inputs).max(kernel.outputs) <= Kernel::MAX_OPERANDS, "{kernel:?}");
+    }
 }

@@ -29,3 +29,4 @@ pub use stanlift_kernels::{Fault, Severity};
 pub use text::ParseError;
 pub use types::{Length, Scalar, ScalarType, Type};
 pub use verify::{EntryError, EntryShape, Rule, Verified, VerifyError};
+pub use stanlift_kernels::block::BlockKernel;

@@ -273,9 +273,9 @@ impl Target for Translation<'_, '_> {
         self.call_address(machine::zero as *const (), &args, None);
     }
 
-    fn map_block(&mut self, function: Math, input: Operand, output: Operand, len: Operand) {
+    fn map_block(&mut self, function: Math, [x, y]: [Operand; 2], output: Operand, len: Operand) {
         let kernel = function.block_kernel().expect("the translator checks for a block kernel") as *const ();
-        let args = self.values(&[input, output, len, Operand::Scalar(Scalar::Int(kernel.expose_provenance() as i64))]);
+        let args = self.values(&[x, y, output, len, Operand::Scalar(Scalar::Int(kernel.expose_provenance() as i64))]);
         self.call_address(machine::map_block as *const (), &args, None);
     }
 

@@ -240,8 +240,10 @@ impl<T: Target> Translator<'_, T> {
         let sources: Vec<_> = inputs.iter().map(|&input| self.start(input)).collect();
         let destination = self.start(output);
         if function.block_kernel().is_some() && !inputs.contains(&output) {
-            let (input, output) = (self.address(sources[0]), self.address(destination));
-            return self.target.map_block(function, input, output, self.value(len));
+            let first = self.address(sources[0]);
+            let second = sources.get(1).map_or(first, |&source| self.address(source));
+            let output = self.address(destination);
+            return self.target.map_block(function, [first, second], output, self.value(len));
         }
         self.count_to(len, |this, index| {
             let at_index = |start| Place { index: Some(index), ..start };

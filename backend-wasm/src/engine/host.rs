@@ -58,11 +58,11 @@ fn serve(mut caller: Caller<State>, _context: u32, level: u32, service: u32) -> 
     unsafe { stanlift_runtime::serve(&mut Guest(caller.as_context_mut()), level as Address, ServiceId(service)) }.0
 }
 
-fn map(caller: Caller<State>, function: u32, input: u32, output: u32, len: i64) {
+fn map(caller: Caller<State>, function: u32, x: u32, y: u32, output: u32, len: i64) {
     let kernel = Math::ALL[function as usize].block_kernel().expect("the translator checks for a block kernel");
     let memory = caller.data().runtime.memory();
-    // SAFETY: the translator passes two distinct buffers.
-    unsafe { stanlift_runtime::map_block(kernel, memory, input as Address, output as Address, len) }
+    // SAFETY: the translator passes buffers, and an output that is neither input.
+    unsafe { stanlift_runtime::map_block(kernel, memory, [x as Address, y as Address], output as Address, len) }
 }
 
 /// A store, whether it is reached from outside its code or from an import.

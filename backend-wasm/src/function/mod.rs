@@ -209,10 +209,9 @@ impl Target for Translation<'_> {
         self.body.extend([I::MemoryFill(0)]);
     }
 
-    fn map_block(&mut self, function: Math, input: Operand, output: Operand, len: Operand) {
+    fn map_block(&mut self, function: Math, inputs: [Operand; 2], output: Operand, len: Operand) {
         self.body.extend([I::I32Const(function as i32)]);
-        self.push_narrow(input);
-        self.push_narrow(output);
+        inputs.into_iter().chain([output]).for_each(|address| self.push_narrow(address));
         self.apply(&[len], I::Call(Symbols::MAP));
     }
 

@@ -1,121 +1,176 @@
-//! Elementary functions of many values at once.
+//! Functions of many values at once.
 //!
 //! Each runs a branch-free formula on the widest registers that the processor has, then hands the rare arguments
-//! outside the formula's range to the scalar function, and so treats NaN, infinities and underflow as that does.
-//! Each sets `y[i] = f(x[i])` for every index that both slices have.
+//! outside the formula's domain to the scalar function, and so treats NaN, infinities and underflow as that does.
+//!
+//! Every table of coefficients is a Chebyshev interpolant, in powers of its variable, of the function that its comment
+//! names.
 
-mod formulas;
-mod lanes;
+mod elementary;
+mod gamma;
+mod normal;
 #[cfg(test)]
 mod tests;
 
+use std::array;
 use std::marker::PhantomData;
 
-use pulp::{Simd, WithSimd};
+use pulp::{Scalar, Simd, WithSimd};
 
+use crate::lanes::{Lanes, Mask};
 use crate::special;
-use lanes::Lanes;
 
-/// A function in its two forms.
-trait Function {
-    /// The open interval on which `formula` holds.
-    const RANGE: (f64, f64);
-    fn formula<S: Simd>(x: Lanes<S>) -> Lanes<S>;
-    fn scalar(x: f64) -> f64;
+/// Sets each element of its output to a function of that element of each input.
+///
+/// It panics unless there is an input, no shorter than the output, for each argument. It ignores any more.
+pub type BlockKernel = fn(inputs: &[&[f64]], output: &mut [f64]);
+
+/// How many registers the main loop keeps in flight.
+const REGISTERS: usize = 4;
+
+/// A function of `ARITY` reals, in its two forms.
+trait Function<const ARITY: usize> {
+    /// Where `formula` holds.
+    fn domain<S: Simd, const N: usize>(args: [Lanes<S, N>; ARITY]) -> Mask<S, N>;
+    fn formula<S: Simd, const N: usize>(args: [Lanes<S, N>; ARITY]) -> Lanes<S, N>;
+    fn scalar(args: [f64; ARITY]) -> f64;
 }
 
 /// The job of applying `F` to a block.
-struct Map<'a, F> {
-    x: &'a [f64],
-    y: &'a mut [f64],
+struct Map<'a, F, const ARITY: usize> {
+    inputs: [&'a [f64]; ARITY],
+    output: &'a mut [f64],
     function: PhantomData<F>,
 }
 
-impl<'a, F: Function> Map<'a, F> {
-    fn new(x: &'a [f64], y: &'a mut [f64]) -> Self {
-        Self { x, y, function: PhantomData }
+impl<'a, F: Function<ARITY>, const ARITY: usize> Map<'a, F, ARITY> {
+    #[inline(always)]
+    fn new(inputs: &[&'a [f64]], output: &'a mut [f64]) -> Self {
+        Self { inputs: array::from_fn(|k| &inputs[k][..output.len()]), output, function: PhantomData }
     }
 
-    /// Gives the scalar function the arguments that are not strictly between the bounds.
+    #[inline(always)]
+    fn args<S: Simd, const N: usize>(&self, simd: S, start: usize) -> [Lanes<S, N>; ARITY] {
+        let mut args = [Lanes::filled(simd, 0.0); ARITY];
+        for (arg, input) in args.iter_mut().zip(self.inputs) {
+            *arg = Lanes::load(simd, &input[start..]);
+        }
+        args
+    }
+
+    /// Applies the formula to `N` registers, and tells whether it holds for all of them.
+    #[inline(always)]
+    fn step<S: Simd, const N: usize>(&mut self, simd: S, start: usize) -> bool {
+        let args = self.args::<S, N>(simd, start);
+        let holds = F::domain(args).all();
+        F::formula(args).store(&mut self.output[start..]);
+        holds
+    }
+
+    /// Gives the scalar function the arguments outside the domain, or all of them if the formula has not run.
     #[inline(never)]
-    fn finish_outside(self, (low, high): (f64, f64)) {
-        for (&x, y) in self.x.iter().zip(self.y) {
-            if !(low < x && x < high) {
-                *y = F::scalar(x);
+    fn finish(self, has_run: bool) {
+        for i in 0..self.output.len() {
+            if !(has_run && F::domain(self.args::<_, 1>(Scalar::new(), i)).all()) {
+                self.output[i] = F::scalar(self.inputs.map(|input| input[i]));
             }
         }
     }
 }
 
-impl<F: Function> WithSimd for Map<'_, F> {
+impl<F: Function<ARITY>, const ARITY: usize> WithSimd for Map<'_, F, ARITY> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Some(last) = self.x.len().min(self.y.len()).checked_sub(S::F64_LANES) else {
-            return self.finish_outside((0.0, 0.0));
-        };
-        let mut in_range = Lanes::load(simd, self.x).splat(0.0).equals(0.0);
-        let mut start = 0;
-        loop {
-            let x = Lanes::load(simd, &self.x[start..]);
-            in_range = simd.and_m64s(in_range, x.between(F::RANGE.0, F::RANGE.1));
-            F::formula(x).store(&mut self.y[start..]);
-            if start == last {
-                break;
-            }
-            // The last register overlaps the one before it rather than being part empty.
-            start = last.min(start + S::F64_LANES);
+        // Slicing the inputs on this side of the dispatch spares the loops their bounds checks.
+        let mut map = Self::new(&self.inputs, self.output);
+        let (len, wide) = (map.output.len(), Lanes::<S, REGISTERS>::LEN);
+        let Some(last) = len.checked_sub(S::F64_LANES) else { return map.finish(false) };
+        let (mut start, mut holds) = (0, true);
+        while len - start >= wide {
+            holds &= map.step::<S, REGISTERS>(simd, start);
+            start += wide;
         }
-        if simd.first_true_m64s(simd.not_m64s(in_range)) < S::F64_LANES {
-            self.finish_outside(F::RANGE);
+        while start < len {
+            // The last register overlaps the one before it rather than being part empty.
+            holds &= map.step::<S, 1>(simd, start.min(last));
+            start += S::F64_LANES;
+        }
+        if !holds {
+            Self::new(&map.inputs, map.output).finish(true);
         }
     }
 }
 
+/// A row is `name(args) Type = scalar form, formula's module, if domain;`.
 macro_rules! functions {
-    ($($(#[$doc:meta])* $name:ident, $function:ident, $scalar:path, $range:expr;)*) => {$(
+    ($(
+        $(#[$doc:meta])*
+        $name:ident($($arg:ident),*) $function:ident = $scalar:path, $module:ident, if $domain:expr;
+    )*) => {$(
         struct $function;
 
-        impl Function for $function {
-            const RANGE: (f64, f64) = $range;
+        impl $function {
+            const ARITY: usize = [$(stringify!($arg)),*].len();
+        }
 
+        impl Function<{ $function::ARITY }> for $function {
             #[inline(always)]
-            fn formula<S: Simd>(x: Lanes<S>) -> Lanes<S> {
-                formulas::$name(x)
+            fn domain<S: Simd, const N: usize>([$($arg),*]: [Lanes<S, N>; $function::ARITY]) -> Mask<S, N> {
+                $domain
             }
 
-            fn scalar(x: f64) -> f64 {
-                $scalar(x)
+            #[inline(always)]
+            fn formula<S: Simd, const N: usize>([$($arg),*]: [Lanes<S, N>; $function::ARITY]) -> Lanes<S, N> {
+                $module::$name($($arg),*)
+            }
+
+            fn scalar([$($arg),*]: [f64; $function::ARITY]) -> f64 {
+                $scalar($($arg),*)
             }
         }
 
         $(#[$doc])*
-        pub fn $name(x: &[f64], y: &mut [f64]) {
-            pulp::Arch::new().dispatch(Map::<$function>::new(x, y));
+        pub fn $name(inputs: &[&[f64]], output: &mut [f64]) {
+            pulp::Arch::new().dispatch(Map::<$function, _>::new(inputs, output));
         }
     )*};
 }
 
 functions! {
     /// eˣ.
-    exp, Exp, f64::exp, (-708.0, 709.0);
+    exp(x) Exp = f64::exp, elementary, if x.abs().below(708.0);
     /// eˣ − 1.
-    expm1, Expm1, f64::exp_m1, (-708.0, 709.0);
+    expm1(x) Expm1 = f64::exp_m1, elementary, if x.abs().below(708.0);
     /// The natural logarithm.
-    log, Log, f64::ln, (f64::MIN_POSITIVE, f64::INFINITY);
+    log(x) Log = f64::ln, elementary, if x.between(f64::MIN_POSITIVE, f64::INFINITY);
     /// ln(1 + x).
-    log1p, Log1p, f64::ln_1p, (-1.0, f64::INFINITY);
+    log1p(x) Log1p = special::log1p, elementary, if x.between(-1.0, f64::INFINITY);
+    /// x to the power p.
+    pow(x, p) Pow = f64::powf, elementary, if elementary::is_ordinary_power(x, p);
     /// The hyperbolic tangent.
-    tanh, Tanh, f64::tanh, (f64::NEG_INFINITY, f64::INFINITY);
+    tanh(x) Tanh = f64::tanh, elementary, if x.abs().below(f64::INFINITY);
     /// The sine.
-    sin, Sin, f64::sin, (-1e5, 1e5);
+    sin(x) Sin = f64::sin, elementary, if x.abs().below(1e5);
     /// The cosine.
-    cos, Cos, f64::cos, (-1e5, 1e5);
+    cos(x) Cos = f64::cos, elementary, if x.abs().below(1e5);
     /// ln |Γ(x)|.
-    lgamma, Lgamma, special::lgamma, (1e-300, 1e300);
-    /// The derivative of ln Γ.
-    digamma, Digamma, special::digamma, (1e-300, 1e300);
+    lgamma(x) Lgamma = special::lgamma, gamma, if x.between(1e-300, 1e300);
+    /// ψ(x), the derivative of ln Γ.
+    digamma(x) Digamma = special::digamma, gamma, if x.between(1e-300, 1e300);
+    /// ln Γ(x + n) − ln Γ(x).
+    log_rising_factorial(x, n) LogRisingFactorial = special::log_rising_factorial, gamma,
+        if gamma::is_ordinary_rise(x, n);
+    /// ψ(x + n) − ψ(x).
+    digamma_difference(x, n) DigammaDifference = special::digamma_difference, gamma,
+        if gamma::is_ordinary_rise(x, n);
+    /// The logarithm of the beta function.
+    lbeta(a, b) Lbeta = special::lbeta, gamma, if gamma::is_ordinary_beta(a, b);
     /// 1 − erf x.
-    erfc, Erfc, special::erfc, (f64::NEG_INFINITY, 26.5);
+    erfc(x) Erfc = special::erfc, normal, if x.below(26.5);
+    /// ln Φ(x).
+    log_phi(x) LogPhi = special::log_phi, normal, if x.abs().below(37.0);
+    /// The derivative of ln Φ(x).
+    log_phi_dx(x) LogPhiDx = special::log_phi_dx, normal, if x.abs().below(37.0);
 }

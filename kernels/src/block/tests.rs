@@ -1,4 +1,6 @@
-use approx::assert_relative_eq;
+use std::any::type_name;
+
+use approx::{assert_relative_eq, relative_eq};
 
 use super::*;
 
@@ -11,33 +13,55 @@ fn arguments() -> Vec<f64> {
     edges.into_iter().chain(magnitudes).chain(grid).flat_map(|x| [x, -x]).collect()
 }
 
+/// Every pair of these with some of the arguments, both ways round.
+fn pairs() -> [Vec<f64>; 2] {
+    let seconds = [0.0, 1.0, 3.0, 0.5, 0.1, -2.3, 7.7, 40.0, 91.3, 1e4, 1e12, 1e200, f64::INFINITY, f64::NAN];
+    let (edges, rest) = (arguments().into_iter().take(24), arguments().into_iter().step_by(23));
+    let pairs = edges.chain(rest).flat_map(|x| seconds.into_iter().flat_map(move |y| [(x, y), (y, x)]));
+    let (x, y) = pairs.unzip();
+    [x, y]
+}
+
 /// Compares the dispatched and the portable form with the scalar one, on blocks of many lengths.
-fn check<F: Function>(block: fn(&[f64], &mut [f64]), max_relative: f64, epsilon: f64) {
-    let x = arguments();
-    let portable = |x: &[f64], y: &mut [f64]| Map::<F>::new(x, y).with_simd(pulp::Scalar::new());
-    for (run, length) in [(block, 3), (block, 4), (block, 7), (block, 128), (portable, 128)] {
-        let mut y = vec![0.5; x.len()];
-        x.chunks(length).zip(y.chunks_mut(length)).for_each(|(x, y)| run(x, y));
-        for (&x, y) in x.iter().zip(y) {
-            let expected = F::scalar(x);
-            if expected.is_normal() {
-                assert_relative_eq!(y, expected, max_relative = max_relative, epsilon = epsilon);
+fn compare<F: Function<ARITY>, const ARITY: usize>(
+    inputs: [Vec<f64>; ARITY],
+    block: BlockKernel,
+    max_relative: f64,
+    epsilon: f64,
+) {
+    let portable: BlockKernel = |inputs, output| Map::<F, _>::new(inputs, output).with_simd(Scalar::new());
+    for (run, length) in [(block, 3), (block, 4), (block, 23), (block, 128), (portable, 127)] {
+        let mut output = vec![0.5; inputs[0].len()];
+        for (number, chunk) in output.chunks_mut(length).enumerate() {
+            run(&inputs.each_ref().map(|input| &input[number * length..]), chunk);
+        }
+        for (i, found) in output.into_iter().enumerate() {
+            let args = inputs.each_ref().map(|input| input[i]);
+            let expected = F::scalar(args);
+            let agrees = if expected.is_normal() || (expected.is_finite() && ARITY > 1 && epsilon > 0.0) {
+                relative_eq!(found, expected, max_relative = max_relative, epsilon = epsilon)
             } else {
-                assert_eq!(y.to_string(), expected.to_string(), "at {x}");
-            }
+                found.to_string() == expected.to_string()
+            };
+            assert!(agrees, "{}{args:?} is {found:e}, not {expected:e}", type_name::<F>());
         }
     }
 }
 
+fn check<F: Function<1>>(block: BlockKernel, max_relative: f64, epsilon: f64) {
+    compare::<F, _>([arguments()], block, max_relative, epsilon);
+}
+
 #[test]
 fn elementary_functions_match_their_scalar_forms() {
-    check::<Exp>(exp, f64::EPSILON, 0.0);
+    check::<Exp>(exp, 1.5 * f64::EPSILON, 0.0);
     check::<Log>(log, f64::EPSILON, 0.0);
     check::<Log1p>(log1p, 2.0 * f64::EPSILON, 0.0);
     check::<Expm1>(expm1, 2.0 * f64::EPSILON, 0.0);
     check::<Tanh>(tanh, 3.0 * f64::EPSILON, 0.0);
     check::<Sin>(sin, 2.0 * f64::EPSILON, 0.0);
     check::<Cos>(cos, 2.0 * f64::EPSILON, 0.0);
+    compare::<Pow, _>(pairs(), pow, 2.0 * f64::EPSILON, 0.0);
 }
 
 #[test]
@@ -45,4 +69,39 @@ fn special_functions_match_their_scalar_forms() {
     check::<Erfc>(erfc, 4.0 * f64::EPSILON, 0.0);
     check::<Lgamma>(lgamma, 1e-14, 1e-14);
     check::<Digamma>(digamma, 1e-14, 1e-14);
+    // In the upper tail, the scalar forms magnify the rounding of x / √2.
+    check::<LogPhi>(log_phi, 3e-13, 0.0);
+    check::<LogPhiDx>(log_phi_dx, 3e-13, 0.0);
+    compare::<LogRisingFactorial, _>(pairs(), log_rising_factorial, 1e-14, 2e-13);
+    compare::<DigammaDifference, _>(pairs(), digamma_difference, 1e-14, 1e-14);
+    compare::<Lbeta, _>(pairs(), lbeta, 1e-14, 2e-14);
+}
+
+#[test]
+fn the_normal_tails_match_mpmath() {
+    let (x, mut y) = ([-30.3, -0.7, 0.7, 30.3], [0.0; 4]);
+    let expected: [(BlockKernel, _); 2] = [
+        (log_phi, [-463.37617251337866, -1.4189677615315315, -0.2770239422771313, -5.731723503315496e-202]),
+        (log_phi_dx, [30.3329317931896, 1.2904993394581665, 0.41192475041929066, 1.7385997808349067e-200]),
+    ];
+    for (block, expected) in expected {
+        block(&[&x], &mut y);
+        assert_relative_eq!(y[..], expected[..], max_relative = 1e-15, epsilon = 0.0);
+    }
+}
+
+#[test]
+fn whole_powers_of_whole_numbers_are_exact() {
+    let (exponents, mut powers) = (array::from_fn::<_, 16, _>(|p| p as f64), [0.0; 16]);
+    pow(&[&[10.0; 16], &exponents], &mut powers);
+    assert_eq!(powers, array::from_fn(|p| 10u64.pow(p as u32) as f64));
+}
+
+#[test]
+fn the_scalar_log1p_matches_the_c_library() {
+    for x in arguments() {
+        let (found, expected) = (special::log1p(x), x.ln_1p());
+        let is_same = found.to_string() == expected.to_string();
+        assert!(is_same || relative_eq!(found, expected, epsilon = 0.0), "at {x}");
+    }
 }

@@ -9,10 +9,11 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::operands::{differentiable, each_mut, sizes};
+use super::panels;
 use super::product::multiply_views;
 use super::scratch::Scratch;
 use super::triangular::subtract_from_lower;
-use super::vector::{add_scaled, column, column_mut, dot, scale, two_columns};
+use super::vector::{add_scaled, column, column_mut};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
 /// The lower triangular `L` with `L Lᵀ = A`. Rejects unless `A` is positive definite.
@@ -21,34 +22,21 @@ use crate::{Arguments, Fault, Kernel, PullbackArguments};
 /// Only the lower triangle of `A` is read, and only it has an adjoint.
 pub static CHOLESKY: Kernel = differentiable("cholesky", [1, 1, 1], run, pull_back);
 
-/// Plain loops factor matrices up to this order.
-const PLAIN_ORDER: usize = 12;
+/// Why [`CHOLESKY`] rejects.
+pub const NOT_POSITIVE_DEFINITE: &str = "the matrix is not positive definite";
+
+/// Matrices up to this order are factored a panel of columns at a time.
+const PANEL_ORDER: usize = 224;
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
     let [n] = sizes(arguments.ints);
     let [l] = each_mut(arguments.outputs);
     l.copy_from_slice(arguments.inputs[0]);
-    let is_definite = if n <= PLAIN_ORDER { factor_plainly(l, n) } else { factor_in_blocks(l, n) };
+    let is_definite = if n <= PANEL_ORDER { panels::factor(l, n) } else { factor_in_blocks(l, n) };
     for j in 1..n {
         column_mut(l, n, j)[..j].fill(0.0);
     }
-    if is_definite { Ok(()) } else { Err(Fault::reject("the matrix is not positive definite")) }
-}
-
-fn factor_plainly(l: &mut [f64], n: usize) -> bool {
-    for j in 0..n {
-        let (done, current) = l.split_at_mut(j * n);
-        for i in j..n {
-            current[i] -= (0..j).fold(0.0, |sum, k| sum + done[i + k * n] * done[j + k * n]);
-        }
-        let root = current[j].sqrt();
-        if root == 0.0 || root.is_nan() {
-            return false;
-        }
-        current[j] = root;
-        scale(&mut current[j + 1..n], root.recip());
-    }
-    true
+    if is_definite { Ok(()) } else { Err(Fault::reject(NOT_POSITIVE_DEFINITE)) }
 }
 
 fn factor_in_blocks(l: &mut [f64], n: usize) -> bool {
@@ -72,8 +60,8 @@ fn pull_back(arguments: PullbackArguments) {
         return;
     }
     let mut adjoint = Scratch::copy_of(seed);
-    if n <= PLAIN_ORDER {
-        reverse_plainly(l, &mut adjoint, n);
+    if n <= PANEL_ORDER {
+        panels::reverse(l, &mut adjoint, n);
     } else {
         let adjoint = MatMut::from_column_major_slice_mut(&mut adjoint, n, n);
         reverse_by_halves(MatRef::from_column_major_slice(l, n, n), adjoint);
@@ -83,39 +71,15 @@ fn pull_back(arguments: PullbackArguments) {
     }
 }
 
-/// Turns the lower triangle of `adjoint` from that of `L` into that of `A`, undoing a column at a time.
-fn reverse_plainly(l: &[f64], adjoint: &mut [f64], n: usize) {
-    for j in (0..n).rev() {
-        let l = column(l, n, j);
-        for k in j + 1..n {
-            let (current, later) = two_columns(adjoint, n, j, k);
-            let mut sum = 0.0;
-            for i in k..n {
-                current[i] -= later[i] * l[k];
-                sum += later[i] * l[i];
-            }
-            current[k] -= sum;
-        }
-        let (upper, below) = column_mut(adjoint, n, j).split_at_mut(j + 1);
-        let reciprocal = l[j].recip();
-        scale(below, reciprocal);
-        upper[j] = 0.5 * reciprocal * (upper[j] - dot(below, &l[j + 1..]));
-    }
-}
-
-/// As [`reverse_plainly`], with nearly all the work in matrix products. The upper triangle is workspace.
+/// As [`panels::reverse`], with nearly all the work in large products. The upper triangle is workspace.
 fn reverse_by_halves(l: MatRef<f64>, mut adjoint: MatMut<f64>) {
     let n = l.nrows();
-    if n <= PLAIN_ORDER {
-        let [mut packed_l, mut packed_adjoint] = [[0.0; PLAIN_ORDER * PLAIN_ORDER]; 2];
-        let lower_triangle = (0..n).flat_map(|j| (j..n).map(move |i| (i, j)));
-        lower_triangle.clone().for_each(|(i, j)| {
-            packed_l[i + j * n] = l[(i, j)];
-            packed_adjoint[i + j * n] = adjoint[(i, j)];
-        });
-        reverse_plainly(&packed_l, &mut packed_adjoint, n);
-        lower_triangle.for_each(|(i, j)| adjoint[(i, j)] = packed_adjoint[i + j * n]);
-        return;
+    if n <= PANEL_ORDER {
+        let [mut packed_l, mut packed_adjoint] = [n * n; 2].map(Scratch::zeros);
+        MatMut::from_column_major_slice_mut(&mut packed_l, n, n).copy_from(l);
+        MatMut::from_column_major_slice_mut(&mut packed_adjoint, n, n).copy_from(adjoint.rb());
+        panels::reverse(&packed_l, &mut packed_adjoint, n);
+        return adjoint.copy_from(MatRef::from_column_major_slice(&packed_adjoint, n, n));
     }
     let half = (n / 2).next_multiple_of(4);
     let (l_top, _, l_side, l_bottom) = l.split_at(half, half);

@@ -8,8 +8,8 @@ mod exponential;
 mod fourier;
 pub(crate) mod lu;
 mod matrix;
-mod matvec;
 pub(crate) mod operands;
+mod panels;
 mod phase;
 pub(crate) mod product;
 mod qr;
@@ -22,11 +22,12 @@ mod symmetric_eigen;
 pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
+mod tiles;
 mod triangular;
 mod unitary;
 pub(crate) mod vector;
 
-pub use cholesky::CHOLESKY;
+pub use cholesky::{CHOLESKY, NOT_POSITIVE_DEFINITE};
 pub use eigen::{EIGEN, EIGEN_COMPLEX};
 pub use exponential::MATRIX_EXP;
 pub use fourier::FFT;

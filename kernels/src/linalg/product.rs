@@ -1,10 +1,10 @@
 //! The matrix product.
 
+use faer::reborrow::Reborrow;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::matvec;
 use super::operands::{differentiable, each_mut, sizes};
-use super::vector::add_scaled;
+use super::tiles;
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
 /// `C = A B`.
@@ -14,6 +14,10 @@ pub static MATMUL: Kernel = differentiable("matmul", [3, 2, 1], run, pull_back);
 
 /// Up to this many multiplications, plain loops finish before a tuned routine has started.
 const PLAIN_WORK: usize = 32;
+
+/// It does not pay to rearrange a factor whose entries are used only so often, or that has only so many.
+const THIN: usize = 16;
+const SMALL_FACTOR: usize = 48 * 48;
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
     let (a, b) = (arguments.inputs[0], arguments.inputs[1]);
@@ -72,8 +76,10 @@ impl<'a> Factor<'a> {
         columns
     }
 
+    #[inline]
     pub(super) fn view(self, rows: usize, columns: usize) -> MatRef<'a, f64> {
-        if self.is_transposed {
+        // A vector lies both ways, and is described as contiguous along its length.
+        if (self.is_transposed || rows == 1) && columns > 1 {
             MatRef::from_row_major_slice(self.values, rows, columns)
         } else {
             MatRef::from_column_major_slice(self.values, rows, columns)
@@ -88,16 +94,10 @@ pub(crate) fn multiply(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, 
         [multiply_square::<2>, multiply_square::<3>, multiply_square::<4>][n - 2](c, mode, a, b);
     } else if m * k * n <= PLAIN_WORK {
         multiply_plainly(c, mode, a, b, [m, k, n]);
-    } else if n == 1 {
-        let product = if a.is_transposed || m == 1 { matvec::multiply_transposed } else { matvec::multiply };
-        product(c, mode, a.values, b.values);
     } else if m == 1 {
-        let product = if b.is_transposed || k == 1 { matvec::multiply } else { matvec::multiply_transposed };
-        product(c, mode, b.values, a.values);
-    } else if k == 1 && mode == Accum::Add {
-        for (column, &weight) in c.chunks_exact_mut(m).zip(b.values) {
-            add_scaled(column, weight, a.values);
-        }
+        // A row of results is the transpose of a column.
+        let (a, b) = (Factor::plain(a.values), Factor { is_transposed: !b.is_transposed, ..b });
+        multiply_views(MatMut::from_column_major_slice_mut(c, n, 1), mode, 1.0, b.view(n, k), a.view(k, 1));
     } else {
         multiply_views(MatMut::from_column_major_slice_mut(c, m, n), mode, 1.0, a.view(m, k), b.view(k, n));
     }
@@ -113,7 +113,7 @@ fn multiply_square<const N: usize>(c: &mut [f64], mode: Accum, a: Factor, b: Fac
             }
         }
         for i in 0..N {
-            matvec::store(&mut c[i + j * N], mode, sums[i]);
+            tiles::store(&mut c[i + j * N], mode, sums[i]);
         }
     }
 }
@@ -124,12 +124,19 @@ fn multiply_plainly(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]:
     for j in 0..n {
         for i in 0..m {
             let term = |l| a.values[i * a_down + l * a_across] * b.values[l * b_down + j * b_across];
-            matvec::store(&mut c[i + j * m], mode, (0..k).fold(0.0, |sum, l| sum + term(l)));
+            tiles::store(&mut c[i + j * m], mode, (0..k).fold(0.0, |sum, l| sum + term(l)));
         }
     }
 }
 
 /// Puts `scale · a b` in `c`.
+#[inline]
 pub(crate) fn multiply_views(c: MatMut<f64>, mode: Accum, scale: f64, a: MatRef<f64>, b: MatRef<f64>) {
-    faer::linalg::matmul::matmul(c, mode, a, b, scale, Par::Seq);
+    let ((m, k), n) = (a.shape(), b.ncols());
+    let is_modest = n.min(k) <= THIN || m * k <= SMALL_FACTOR;
+    if is_modest && tiles::accepts(c.rb(), a, b) {
+        tiles::multiply(c, mode, scale, a, b);
+    } else {
+        faer::linalg::matmul::matmul(c, mode, a, b, scale, Par::Seq);
+    }
 }

@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 
 use faer::c64;
-use pulp::Arch;
 
 use super::matrix::{Matrix, Scalar, inner, over_gap, selection_order};
 use super::operands::{differentiable, sizes};
-use super::unitary::{Reflection, Rotation, accumulate, subtract_scaled};
+use super::unitary::{Reflection, Rotation, accumulate, length, subtract_scaled, update};
 use super::{STEPS_PER_EIGENVALUE, phase, write_or_nan};
+use crate::lanes::on_widest;
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
 /// `A = V diag(λ) Vᵀ`, with `λ` ascending. Both are NaN if `A` is not finite.
@@ -41,9 +41,17 @@ fn lower_triangle<T: Scalar>(a: &Matrix<T>) -> Matrix<T> {
 
 fn decompose<T: Scalar>(a: &Matrix<T>) -> Option<(Matrix<T>, Vec<f64>)> {
     let n = a.rows;
-    let mut a = lower_triangle(a);
+    let lower = lower_triangle(a);
+    let mut a = Matrix::from_fn(n, n, |i, j| if i < j { lower[(j, i)].conjugate() } else { lower[(i, j)] });
     let size = a.normalise()?;
-    let reflections: Vec<_> = (1..n).map(|start| reduce_column(&mut a, start)).collect();
+    let reflections: Vec<_> = (1..n)
+        .map(|start| {
+            on_widest(
+                #[inline(always)]
+                || reduce_column(&mut a, start),
+            )
+        })
+        .collect();
     let mut diagonal: Vec<f64> = (0..n).map(|i| a[(i, i)].real()).collect();
     let mut beside: Vec<f64> = reflections.iter().map(|reflection| reflection.image).collect();
     let mut vectors = accumulate(&reflections, n, n);
@@ -54,23 +62,29 @@ fn decompose<T: Scalar>(a: &Matrix<T>) -> Option<(Matrix<T>, Vec<f64>)> {
     Some((vectors.select_columns(&order), order.iter().map(|&i| diagonal[i] * size).collect()))
 }
 
-/// Reflects the column before `start` into tridiagonal form, and updates the lower triangle from `start` on.
+/// Reflects the column before `start` into tridiagonal form, and updates the matrix from `start` on.
+///
+/// It keeps both triangles: whole columns fill registers better than their halves would.
+#[inline(always)]
 fn reduce_column<T: Scalar>(a: &mut Matrix<T>, start: usize) -> Reflection<T> {
     let reflection = Reflection::onto_axis(&a.column(start - 1)[start..], start);
     let (v, tau) = (&reflection.v, reflection.tau);
     // H A Hᴴ = A − v wᴴ − w vᴴ, for w = τ̄ A v − ½ |τ|² (vᴴ A v) v.
     let mut w = vec![T::zeroed(); v.len()];
     for j in 0..v.len() {
-        let column = &a.column(start + j)[start + j..];
-        w[j] += inner(column, &v[j..]);
-        subtract_scaled(&mut w[j + 1..], -v[j], &column[1..]);
+        subtract_scaled(&mut w, -v[j], &a.column(start + j)[start..]);
     }
     let along = 0.5 * tau.squared_modulus() * inner(v, &w).real();
     w.iter_mut().zip(v).for_each(|(w, v)| *w = tau.conjugate() * *w - v.times(along));
     for j in 0..v.len() {
-        let column = &mut a.column_mut(start + j)[start + j..];
-        subtract_scaled(column, w[j].conjugate(), &v[j..]);
-        subtract_scaled(column, v[j].conjugate(), &w[j..]);
+        let column = &mut a.column_mut(start + j)[start..];
+        let (w_j, v_j) = (w[j].conjugate(), v[j].conjugate());
+        update(
+            column,
+            [v, &w],
+            #[inline(always)]
+            |entry, [v, w]| entry - (v * w_j + w * v_j),
+        );
     }
     reflection
 }
@@ -85,7 +99,7 @@ fn diagonalise<T: Scalar>(diagonal: &mut [f64], beside: &mut [f64], vectors: &mu
         }
         let Some(last) = beside.iter().rposition(|&entry| entry != 0.0) else { return Some(()) };
         let first = beside[..last].iter().rposition(|&entry| entry == 0.0).map_or(0, |zero| zero + 1);
-        Arch::new().dispatch(
+        on_widest(
             #[inline(always)]
             || chase_bulge(&mut diagonal[first..last + 2], &mut beside[first..=last], vectors, first),
         );
@@ -98,7 +112,7 @@ fn diagonalise<T: Scalar>(diagonal: &mut [f64], beside: &mut [f64], vectors: &mu
 fn chase_bulge<T: Scalar>(diagonal: &mut [f64], beside: &mut [f64], vectors: &mut Matrix<T>, offset: usize) {
     let last = beside.len() - 1;
     let (half_gap, corner) = (0.5 * (diagonal[last] - diagonal[last + 1]), beside[last]);
-    let shift = diagonal[last + 1] - corner * (corner / (half_gap + half_gap.phase() * half_gap.hypot(corner)));
+    let shift = diagonal[last + 1] - corner * (corner / (half_gap + half_gap.phase() * length(half_gap, corner)));
     let (mut lead, mut bulge) = (diagonal[0] - shift, beside[0]);
     for k in 0..=last {
         let rotation = Rotation::onto_axis(lead, bulge);

@@ -36,7 +36,18 @@ fn assert_orthonormal<T: Scalar>(q: &Matrix<T>) {
 #[test]
 fn products_of_every_shape() {
     let thin = (1..=19).flat_map(|k| [[37, k, 1], [1, k, 44], [1, 40 + k, 1], [k, 1, 35]]);
-    for [m, k, n] in thin.chain([[0, 3, 2], [2, 0, 3], [2, 3, 2], [2; 3], [3; 3], [4; 3], [5, 4, 3], [33, 17, 20]]) {
+    let tiled = (1..=14).flat_map(|m| (1..=10).map(move |n| [m, 3 + m % 7, n]));
+    let large = [[131, 70, 1], [101, 90, 6], [50, 51, 18], [40, 0, 1]];
+    for [m, k, n] in thin.chain(tiled).chain(large).chain([
+        [0, 3, 2],
+        [2, 0, 3],
+        [2, 3, 2],
+        [2; 3],
+        [3; 3],
+        [4; 3],
+        [5, 4, 3],
+        [33, 17, 20],
+    ]) {
         let (a, b) = (random::<f64>(m, k), random::<f64>(k, n));
         let call = Call::new(&MATMUL, &[m, k, n], &[a.reals(), b.reals()], &[m * n]);
         let expected = Matrix::<f64>::from_fn(m, n, |i, j| (0..k).map(|l| a[(i, l)] * b[(l, j)]).sum());
@@ -47,7 +58,7 @@ fn products_of_every_shape() {
 
 #[test]
 fn cholesky_factors_and_rejects() {
-    for n in [0, 1, 2, 5, 12, 13, 41] {
+    for n in [0, 1, 2, 3, 6, 12, 13, 41, 230] {
         let mut a = hermitian(well_conditioned(n));
         let call = Call::new(&CHOLESKY, &[n], &[a.reals()], &[n * n]);
         let l = Matrix::read(&call.run()[0], n, n);

@@ -2,9 +2,11 @@
 //!
 //! Their signs decide those of eigenvectors and singular vectors, and are chosen so that these come out as in Stan.
 
+use std::array;
 use std::ops::Range;
 
 use super::matrix::{Matrix, Scalar, inner};
+use crate::lanes::on_widest;
 
 /// The Householder reflection `H = I − τ v vᴴ`, acting on the coordinates from `start`.
 pub(super) struct Reflection<T> {
@@ -50,11 +52,16 @@ impl<T: Scalar> Reflection<T> {
     }
 
     fn reflect_columns(&self, tau: T, a: &mut Matrix<T>, first: usize) {
-        for j in first..a.columns {
-            let column = &mut a.column_mut(j)[self.span()];
-            let weight = tau * inner(&self.v, column);
-            subtract_scaled(column, weight, &self.v);
-        }
+        on_widest(
+            #[inline(always)]
+            || {
+                for j in first..a.columns {
+                    let column = &mut a.column_mut(j)[self.span()];
+                    let weight = tau * inner(&self.v, column);
+                    subtract_scaled(column, weight, &self.v);
+                }
+            },
+        );
     }
 
     /// `A ← A Hᴴ`.
@@ -85,12 +92,33 @@ pub(super) fn accumulate<T: Scalar>(reflections: &[Reflection<T>], rows: usize, 
     q
 }
 
+/// Replaces each entry of `y` by a function of it and of those at its place in `others`.
+///
+/// Fixed groups suit short vectors better than the long strides that the compiler would choose.
+#[inline(always)]
+pub(super) fn update<T: Scalar, const N: usize>(y: &mut [T], others: [&[T]; N], entry: impl Fn(T, [T; N]) -> T) {
+    let others = others.map(|x| x[..y.len()].as_chunks::<4>());
+    let (groups, rest) = y.as_chunks_mut::<4>();
+    for (g, y) in groups.iter_mut().enumerate() {
+        let others = others.map(|x| x.0[g]);
+        *y = array::from_fn(|i| entry(y[i], others.map(|x| x[i])));
+    }
+    for (i, y) in rest.iter_mut().enumerate().take(3) {
+        *y = entry(*y, others.map(|x| x.1[i]));
+    }
+}
+
 /// `y −= weight · x`.
 #[inline(always)]
 pub(super) fn subtract_scaled<T: Scalar>(y: &mut [T], weight: T, x: &[T]) {
-    for (y, &x) in y.iter_mut().zip(x) {
-        *y -= weight * x;
-    }
+    update(y, [x], |y, [x]| y - weight * x);
+}
+
+/// The length of `(x, y)`, without overflow or underflow.
+#[inline(always)]
+pub(super) fn length<T: Scalar>(x: T, y: T) -> f64 {
+    let square = x.squared_modulus() + y.squared_modulus();
+    if square.is_normal() { square.sqrt() } else { x.modulus().hypot(y.modulus()) }
 }
 
 /// The plane rotation `G = [c, s; −s̄, c̄]`.
@@ -102,10 +130,9 @@ pub(super) struct Rotation<T> {
 
 impl<T: Scalar> Rotation<T> {
     /// Takes `(x, y)` to `(r, 0)`, with `r ≥ 0`.
-    #[inline]
+    #[inline(always)]
     pub fn onto_axis(x: T, y: T) -> Self {
-        let squared_norm = x.squared_modulus() + y.squared_modulus();
-        let norm = if squared_norm.is_normal() { squared_norm.sqrt() } else { x.modulus().hypot(y.modulus()) };
+        let norm = length(x, y);
         if norm < f64::MIN_POSITIVE {
             return Self { c: 1.0.into(), s: T::zeroed() };
         }
@@ -129,7 +156,12 @@ impl<T: Scalar> Rotation<T> {
     pub fn apply_right(self, a: &mut Matrix<T>, p: usize, q: usize) {
         let conjugate = Self { c: self.c.conjugate(), s: self.s.conjugate() };
         let (xs, ys) = a.two_columns(p, q);
-        for (x, y) in xs.iter_mut().zip(ys) {
+        let ((x_groups, x_rest), (y_groups, y_rest)) = (xs.as_chunks_mut::<4>(), ys.as_chunks_mut::<4>());
+        for (x, y) in x_groups.iter_mut().zip(y_groups) {
+            let pairs: [_; 4] = array::from_fn(|i| conjugate.apply(x[i], y[i]));
+            (*x, *y) = (pairs.map(|pair| pair.0), pairs.map(|pair| pair.1));
+        }
+        for (x, y) in x_rest.iter_mut().zip(y_rest) {
             (*x, *y) = conjugate.apply(*x, *y);
         }
     }

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::dual::Dual;
-use super::{LN_SQRT_2PI, polynomial};
+use super::{LN_SQRT_2PI, log1p, polynomial};
 
 /// Where the asymptotic series become exact to rounding.
 pub(super) const LARGE: f64 = 10.0;
@@ -105,7 +105,7 @@ pub fn log_rising_factorial(x: f64, n: f64) -> f64 {
     if has_few_factors(x, n) {
         multiply_out(x, n).value.ln()
     } else if x >= LARGE && end >= LARGE && end.is_finite() {
-        (x - 0.5) * (n / x).ln_1p() + n * (end.ln() - 1.0) + (stirling_error(end) - stirling_error(x))
+        (x - 0.5) * log1p(n / x) + n * (end.ln() - 1.0) + (stirling_error(end) - stirling_error(x))
     } else {
         lgamma(end) - lgamma(x)
     }
@@ -118,7 +118,7 @@ pub fn digamma_difference(x: f64, n: f64) -> f64 {
         let product = multiply_out(x, n);
         product.slope / product.value
     } else if x >= LARGE && end >= LARGE && end.is_finite() {
-        (n / x).ln_1p() + 0.5 * n / x / end + (digamma_error(x) - digamma_error(end))
+        log1p(n / x) + 0.5 * n / x / end + (digamma_error(x) - digamma_error(end))
     } else {
         digamma(end) - digamma(x)
     }
@@ -136,7 +136,7 @@ pub fn lbeta(a: f64, b: f64) -> f64 {
     } else if small < LARGE {
         lgamma(small) - log_rising_factorial(large, small)
     } else {
-        let powers = small * (large / small).ln_1p() + large * (small / large).ln_1p();
+        let powers = small * log1p(large / small) + large * log1p(small / large);
         -powers - log_beta_scale(a, b)
     }
 }

@@ -28,6 +28,19 @@ pub use von_mises::*;
 /// ln √(2π).
 pub const LN_SQRT_2PI: f64 = 0.918_938_533_204_672_8;
 
+/// ln(1 + x): the logarithm of the rounded sum, corrected for the rounding. It is faster than the C library's.
+#[inline]
+pub fn log1p(x: f64) -> f64 {
+    let sum = 1.0 + x;
+    if sum == 1.0 {
+        x
+    } else if 0.0 < sum && sum < f64::INFINITY {
+        (x - (sum - 1.0)) / sum + sum.ln()
+    } else {
+        sum.ln()
+    }
+}
+
 /// The polynomial with these coefficients, lowest first.
 fn polynomial(x: f64, coefficients: &[f64]) -> f64 {
     coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * x + coefficient)

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
-use super::LN_SQRT_2PI;
+use super::{LN_SQRT_2PI, log1p};
 
 /// Below this, Φ is taken from the scaled error function, which cannot underflow.
 const FAR_TAIL: f64 = -5.0;
@@ -33,7 +33,7 @@ pub fn log_phi(x: f64) -> f64 {
     } else if x < 0.0 {
         phi(x).ln()
     } else {
-        (-phi(-x)).ln_1p()
+        log1p(-phi(-x))
     }
 }
 

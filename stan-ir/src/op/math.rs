@@ -94,8 +94,8 @@ macro_rules! math_functions {
                 }
             }
 
-            /// SIMD code that applies it to a whole slice, if there is any.
-            pub fn block_kernel(self) -> Option<fn(&[f64], &mut [f64])> {
+            /// SIMD code that applies it to whole slices, if there is any.
+            pub fn block_kernel(self) -> Option<$crate::BlockKernel> {
                 match self {
                     $($(Self::$variant => Some($block),)?)*
                     _ => None,

@@ -16,11 +16,11 @@ math_functions! {
     /// The natural logarithm.
     Log log(x) = x.ln(), block block::log, partials(_) [1.0 / x];
     /// `log(1 + x)`.
-    Log1p log1p(x) = x.ln_1p(), block block::log1p, partials(_) [1.0 / (1.0 + x)];
+    Log1p log1p(x) = special::log1p(x), block block::log1p, partials(_) [1.0 / (1.0 + x)];
     /// `exp(x) − 1`.
     Expm1 expm1(x) = x.exp_m1(), block block::expm1, partials(_) [x.exp()];
     /// `x` to the power `p`.
-    Pow pow(x, p) = x.powf(p),
+    Pow pow(x, p) = x.powf(p), block block::pow,
         partials(y) [
             x.eq(0.0).select(p.eq(1.0).select::<Real>(1.0, 0.0), p * y / x),
             x.eq(0.0).select(0.0, y * x.log())
@@ -77,7 +77,8 @@ math_functions! {
     /// The derivative of `trigamma`.
     Tetragamma tetragamma(x) = special::tetragamma(x), partials(_) [difference(x, |x| x.tetragamma())];
     /// The logarithm of the beta function.
-    Lbeta lbeta(a, b) = special::lbeta(a, b), partials(_) [-a.digamma_difference(b), -b.digamma_difference(a)];
+    Lbeta lbeta(a, b) = special::lbeta(a, b), block block::lbeta,
+        partials(_) [-a.digamma_difference(b), -b.digamma_difference(a)];
     /// `x (x + 1) … (x + n − 1)`, for whole `n ≥ 0`.
     RisingFactorial rising_factorial(x, n) = special::rising_factorial(x, n),
         partials(_) [x.rising_factorial_dx(n), 0.0];
@@ -85,10 +86,10 @@ math_functions! {
     RisingFactorialDx rising_factorial_dx(x, n) = special::rising_factorial_dx(x, n),
         partials(_) [difference(x, |x| x.rising_factorial_dx(n)), 0.0];
     /// `lgamma(x + n) − lgamma(x)`, accurate when `x` is huge.
-    LogRisingFactorial log_rising_factorial(x, n) = special::log_rising_factorial(x, n),
+    LogRisingFactorial log_rising_factorial(x, n) = special::log_rising_factorial(x, n), block block::log_rising_factorial,
         partials(_) [x.digamma_difference(n), (x + n).digamma()];
     /// `digamma(x + n) − digamma(x)`, accurate when `x` is huge.
-    DigammaDifference digamma_difference(x, n) = special::digamma_difference(x, n),
+    DigammaDifference digamma_difference(x, n) = special::digamma_difference(x, n), block block::digamma_difference,
         partials(_) [(x + n).trigamma() - x.trigamma(), (x + n).trigamma()];
 
     /// The error function.
@@ -98,9 +99,9 @@ math_functions! {
     /// The inverse of `erfc`.
     InvErfc inv_erfc(p) = special::inv_erfc(p), partials(y) [(y * y).exp() * -FRAC_2_SQRT_PI.recip()];
     /// The logarithm of the standard normal distribution function Φ.
-    LogPhi log_phi(x) = special::log_phi(x), partials(_) [x.log_phi_dx()];
+    LogPhi log_phi(x) = special::log_phi(x), block block::log_phi, partials(_) [x.log_phi_dx()];
     /// The derivative of `log_phi`.
-    LogPhiDx log_phi_dx(x) = special::log_phi_dx(x), partials(y) [-y * (x + y)];
+    LogPhiDx log_phi_dx(x) = special::log_phi_dx(x), block block::log_phi_dx, partials(y) [-y * (x + y)];
     /// The inverse of Φ.
     InvPhi inv_phi(p) = special::inv_phi(p), partials(y) [(0.5 * y * y + LN_SQRT_2PI).exp()];
     /// The inverse of `log_phi`.
