@@ -144,3 +144,21 @@ fn a_regression_has_one_density_however_it_is_spelt() {
         Ok(())
     });
 }
+
+#[test]
+fn a_chain_of_branches_in_each_row_compiles_to_little_code() {
+    let links = [
+        "if (k * x[n] * a > 1) total = sin(total + a);",
+        "if (sin(k * x[n] * a) > total) total = sin(k * x[n] * a);",
+        "total = (k * a > x[n] ? sin(total) : 1) + (k * a > 2 * x[n] ? cos(total) : 0);",
+    ];
+    for link in links {
+        let source = format!(
+            "data {{ vector[3] x; }} parameters {{ real a; }}
+            model {{ for (n in 1:3) {{ real total = a * x[n]; for (k in 1:40) {link} target += total; }} }}"
+        );
+        let case = Case { source, data: r#"{"x": [0.3, -1.1, 0.7]}"#.into(), seed: 0 };
+        let module = case.reference().unwrap().compare_pipeline(&Pipeline::gradient()).unwrap();
+        assert!(module.to_string().lines().count() < 5000, "{link}");
+    }
+}

@@ -54,7 +54,14 @@ pub static KINDS: [Kind; 13] = [
         datum: datum("real", 0, signed),
         local: Some(Local {
             declarations: &["real @ = $real;"],
-            updates: &["@ += $tame;", "@ = 0.5 * @ + $tame;", "@ = $tame;", "@ *= cos($real);", "@ -= $tame;"],
+            updates: &[
+                "@ += $tame;",
+                "@ = 0.5 * @ + $tame;",
+                "@ = $tame;",
+                "for (@j in 1:$size_k) if ($Vector_k_parameter[@j] > $threshold) @ = 0.5 * @ + $tame;",
+                "@ *= cos($real);",
+                "@ -= $tame;",
+            ],
             summary: "@",
         }),
         ..fixed(

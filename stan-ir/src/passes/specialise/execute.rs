@@ -135,12 +135,17 @@ impl<'a> Executor<'a> {
     }
 
     /// `term` where the guards hold, and `otherwise` elsewhere.
-    fn guarded(&mut self, term: Term, otherwise: Term) -> Term {
-        self.guards.clone().into_iter().rev().fold(term, |term, (condition, taken)| {
+    fn guarded(&mut self, term: Term, otherwise: Term) -> Outcome<Term> {
+        self.guards.clone().into_iter().rev().try_fold(term, |term, (condition, taken)| {
             let (condition, [then, otherwise]) =
                 (self.get(condition), if taken { [term, otherwise] } else { [otherwise, term] });
-            self.terms().branch(condition, then, otherwise)
+            self.branch(condition, then, otherwise)
         })
+    }
+
+    fn branch(&mut self, condition: Term, then: Term, otherwise: Term) -> Outcome<Term> {
+        let term = self.terms().branch(condition, then, otherwise);
+        self.within_budget(self.memory.planner.terms.is_compact(term)).map(|()| term)
     }
 
     fn region(&mut self, region: &Region) -> Outcome {
@@ -184,12 +189,12 @@ impl<'a> Executor<'a> {
             Inst::Store { buffer, index, value } => {
                 let (indices, new) = (self.indices(buffer, index, Access::Write)?, self.get(value));
                 let old = if self.guards.is_empty() { new } else { self.old_elements(buffer, indices)? };
-                let term = self.guarded(new, old);
+                let term = self.guarded(new, old)?;
                 self.memory.store(buffer, indices, term);
             }
             Inst::AddTo { buffer, index, value } => {
                 let (term, zero) = (self.get(value), self.terms().constant(0.0));
-                let term = self.guarded(term, zero);
+                let term = self.guarded(term, zero)?;
                 if Some(buffer) == self.total {
                     self.demand(Goal::Sum, term);
                 } else {
@@ -221,7 +226,7 @@ impl<'a> Executor<'a> {
 
     fn check(&mut self, condition: Value, severity: Severity) -> Outcome {
         let (condition, holds) = (self.get(condition), self.terms().constant(true));
-        match self.guarded(condition, holds) {
+        match self.guarded(condition, holds)? {
             condition if condition == holds => {}
             condition if self.terms().is_data(condition) => return Err(Obstacle::Failing.into()),
             condition => self.demand(Goal::Check(severity), condition),
@@ -302,7 +307,7 @@ impl<'a> Executor<'a> {
         for (&result, parts) in results.iter().zip(yielded) {
             let term = match truths {
                 Some(_) => self.terms().case(parts),
-                None => self.terms().branch(test, parts[0].term, parts[1].term),
+                None => self.branch(test, parts[0].term, parts[1].term)?,
             };
             self.set(result, term);
         }

@@ -16,6 +16,8 @@ struct Arrangement {
     uses: FxHashMap<Term, u32>,
     /// What each term has become under each guard.
     done: FxHashMap<(Term, Term), Term>,
+    /// The guards around the present one. What is computed under them need not be computed again.
+    outer: Vec<Term>,
 }
 
 /// Addends of a sum that read few combinations of data between them.
@@ -31,7 +33,8 @@ impl Planner<'_> {
         let mut uses = FxHashMap::default();
         let applied = self.terms.varying(&roots).into_iter().filter_map(|term| self.terms.as_applied(term));
         applied.flat_map(|(_, args)| args).chain(roots).for_each(|used| *uses.entry(used).or_default() += 1);
-        let (this, always) = (&mut Arrangement { rows, uses, done: FxHashMap::default() }, self.terms.constant(true));
+        let this = &mut Arrangement { rows, uses, done: FxHashMap::default(), outer: Vec::new() };
+        let always = self.terms.constant(true);
         for value in effects.iter_mut().map(Effect::value_mut) {
             *value = self.arranged(this, *value, always, false);
         }
@@ -44,7 +47,8 @@ impl Planner<'_> {
             None | Some((Form::Gather(_), _)) => return term,
             Some(applied) => applied,
         };
-        if let Some(known) = self.recall(term).or(this.done.get(&(term, guard)).copied()) {
+        let done = this.outer.iter().chain([&guard]).find_map(|&guard| this.done.get(&(term, guard)));
+        if let Some(known) = self.recall(term).or(done.copied()) {
             return known;
         }
         let is_certain = self.terms.as_constant(guard) == Some(Scalar::Bool(true));
@@ -63,12 +67,15 @@ impl Planner<'_> {
         } else {
             let mut new = Args::new();
             for (position, &arg) in args.iter().enumerate() {
+                let depth = this.outer.len();
                 let guard = if form == Form::Branch && position > 0 {
+                    this.outer.push(guard);
                     self.narrowed(guard, args[0], position == 1)
                 } else {
                     guard
                 };
                 new.push(self.arranged(this, arg, guard, is_sum));
+                this.outer.truncate(depth);
             }
             self.terms.rebuild(term, &new)
         };

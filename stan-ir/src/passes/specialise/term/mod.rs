@@ -4,6 +4,7 @@
 //! came to it. Whatever depends on data alone is evaluated as it is built.
 
 mod column;
+mod copies;
 mod key;
 mod linear;
 mod rows;
