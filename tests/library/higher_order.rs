@@ -61,6 +61,30 @@ fn differential_equations() {
 }
 
 #[test]
+fn jacobians_follow_branches_and_loops() {
+    let bodies = [
+        // Elements that one arm sets, or both, in a loop that is too long for the simplifier to unroll.
+        "vector[20] v = rep_vector(k[1], 20);
+         for (i in 2:20) { if (t < 2 && y[1] > -i) v[i] += sin(v[i - 1] * y[2]); else if (k[2] > 9) v[i] = 0; else v[1] *= 2; }
+         d = [-y[1] * mean(v), v[20] - k[2] * y[2]]';",
+        "if (y[1] > 9) d = y; else if (k[2] > 0) d = [exp(-k[1] * y[2]), 1]'; else d = -y;",
+        // The infinite derivative of the power belongs to a constant.
+        "d = [pow(y[1] > 9 ? y[1] : 0, 0.25) - k[1] * y[2], k[2] * y[1]]';",
+        // An arm that never runs may name elements that do not exist.
+        "d = -k .* y; if (y[1] > 9) d[1] = y[1000000];",
+        // These are not known until they run.
+        "int j = 1 + (t < 2); d = -k[j] * y; d[j] += k[1];",
+        "d = y; real size = 1; while (size < 3 + t / 9) { d = sin(k .* d); size += 1.5; }",
+        "d = -([[2, k[1]], [y[1], 3]] \\ (k .* y));",
+    ];
+    for body in bodies {
+        let function = format!("vector f(real t, vector y, vector k) {{ vector[2] d; {body} return d; }}");
+        let solution = "sum(ode_rk45_tol(f, [$1, $0.5]', 0, {0.25}, 1e-11, 1e-11, 1000, [$0.75, $1.25]')[1])";
+        With::functions(&function).check_gradients(&[solution]);
+    }
+}
+
+#[test]
 fn arguments_of_any_type_and_size_reach_the_function() {
     let setup = "int two = 1 + ($1 > 0);
         array[two] vector[two] vs = {[1, 2]', [3, $4]'};
