@@ -34,6 +34,20 @@ pub enum FitError {
         /// The parameter's element.
         column: String,
     },
+    /// The parameters decide how many observations there are.
+    #[error("the likelihood has {first} terms at one draw and {later} at another, so they are not its observations")]
+    Observations {
+        /// How many there are at the first draw.
+        first: usize,
+        /// How many there are at a later one.
+        later: usize,
+    },
+    /// No observed site is reached, or those that are hold nothing.
+    #[error("with these data, the likelihood holds no observation")]
+    NoObservations,
+    /// The log likelihoods do not fit in memory.
+    #[error("there is not enough memory for the log likelihood of each observation at each draw")]
+    Memory,
 }
 
 impl Model {
@@ -80,19 +94,30 @@ impl Model {
     pub fn generate(&self, fit: &Draws, seed: u64, threads: usize) -> Result<Draws, Error> {
         let places = self.places_of_parameters(fit.columns())?;
         sampler::generate(self, fit, seed, threads, |chain, draw, row| {
-            let parameters: Vec<f64> = places.iter().map(|&place| row[place]).collect();
-            if let Some(index) = parameters.iter().position(|x| x.is_nan()) {
-                return Err(FitError::NotANumber { chain, draw, column: display_name(&self.columns()[index]) }.into());
-            }
-            self.unconstrain(&parameters).map_err(|error| match error {
+            self.unconstrain(&self.parameters_in(row, &places, chain, draw)?).map_err(|error| match error {
                 Error::Run(cause) => FitError::Draw { chain, draw, cause: cause.into() }.into(),
                 error => error,
             })
         })
     }
 
+    /// The parameters in a row of a fit, which are at these `places`.
+    pub(crate) fn parameters_in(
+        &self,
+        row: &[f64],
+        places: &[usize],
+        chain: usize,
+        draw: usize,
+    ) -> Result<Vec<f64>, FitError> {
+        let parameters: Vec<f64> = places.iter().map(|&place| row[place]).collect();
+        match parameters.iter().position(|x| x.is_nan()) {
+            Some(index) => Err(FitError::NotANumber { chain, draw, column: display_name(&self.columns()[index]) }),
+            None => Ok(parameters),
+        }
+    }
+
     /// Where each of the parameters' columns is among `columns`.
-    fn places_of_parameters(&self, columns: &[String]) -> Result<Vec<usize>, FitError> {
+    pub(crate) fn places_of_parameters(&self, columns: &[String]) -> Result<Vec<usize>, FitError> {
         let mut unclaimed: HashMap<&str, usize> = columns.iter().map(String::as_str).zip(0..).collect();
         let claim =
             |name: &String| unclaimed.remove(name.as_str()).ok_or_else(|| FitError::Missing(display_name(name)));

@@ -55,6 +55,9 @@ pub enum Error {
     /// An earlier fit does not suit the program.
     #[error(transparent)]
     Fit(#[from] crate::FitError),
+    /// A fit cannot be cross-validated.
+    #[error(transparent)]
+    Loo(#[from] stanlift_sampler::LooError),
 }
 
 impl From<Diagnostic> for Error {

@@ -17,11 +17,14 @@ pub enum Function {
     Transform,
     /// The unconstrained point of the parameters.
     Unconstrain,
+    /// The log likelihood of each observation, given the parameters.
+    LogLikelihood,
 }
 
 impl Function {
     /// Every function.
-    pub const ALL: &[Self] = &[Self::LogDensity, Self::Gradient, Self::Constrain, Self::Transform, Self::Unconstrain];
+    pub const ALL: &[Self] =
+        &[Self::LogDensity, Self::Gradient, Self::Constrain, Self::Transform, Self::Unconstrain, Self::LogLikelihood];
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
@@ -31,6 +34,7 @@ impl Function {
             Self::Constrain => "constrain",
             Self::Transform => "transform",
             Self::Unconstrain => "unconstrain",
+            Self::LogLikelihood => "log-likelihood",
         }
     }
 
@@ -41,6 +45,7 @@ impl Function {
             Self::Constrain => model.lower_constrain(Block::GeneratedQuantities),
             Self::Transform => model.lower_constrain(Block::TransformedParameters),
             Self::Unconstrain => model.lower_unconstrain(),
+            Self::LogLikelihood => model.lower_log_likelihood(),
         }
     }
 }

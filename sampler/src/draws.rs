@@ -71,6 +71,11 @@ pub(crate) enum Column {
     Model(usize),
 }
 
+/// A name that is none of a fit's variables or columns.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the fit has no variable or element called {0}")]
+pub struct NoColumn(pub String);
+
 /// The draws of all chains, by name.
 ///
 /// A name is one of the model's columns, spelled `theta[1,2]` or `theta.1.2`, or one of [`Stats::COLUMNS`].
@@ -105,6 +110,26 @@ impl Draws {
     pub fn by_chain(&self, name: &str) -> Option<Vec<Vec<f64>>> {
         let column = self.find(name)?;
         Some(self.chains.iter().map(|chain| chain.column(column).collect()).collect())
+    }
+
+    /// The same chains with only these variables, or elements of them.
+    pub fn select(&self, names: &[impl AsRef<str>]) -> Result<Self, NoColumn> {
+        let mut is_chosen = vec![false; self.columns.len()];
+        for name in names.iter().map(|name| name.as_ref().replace(' ', "")) {
+            let elements = || (0..self.columns.len()).filter(|&k| names::variable(&self.columns[k]) == name);
+            match self.find(&name) {
+                Some(Column::Model(index)) => is_chosen[index] = true,
+                None if elements().next().is_none() => return Err(NoColumn(name)),
+                _ => elements().for_each(|index| is_chosen[index] = true),
+            }
+        }
+        let chosen: Vec<usize> = (0..self.columns.len()).filter(|&index| is_chosen[index]).collect();
+        let narrowed = |chain: &ChainDraws| {
+            let values = chain.rows().flat_map(|row| chosen.iter().map(|&index| row[index])).collect();
+            ChainDraws { values, ..chain.clone() }
+        };
+        let columns = chosen.iter().map(|&index| self.columns[index].clone()).collect();
+        Ok(Self::new(columns, self.chains.iter().map(narrowed).collect()))
     }
 
     /// Summarises every column, on the calling thread.

@@ -1,6 +1,6 @@
 //! Where in a program lowering has got to, and the checks that report that place.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fmt::Display;
 
 use rustc_hash::FxHashMap;
@@ -13,7 +13,7 @@ use stanlift_ir::{
 use stanlift_kernels::Kernel;
 use stanlift_kernels::random::Generator;
 
-use crate::program::Outline;
+use crate::program::{Handler, Outline};
 use crate::value::{Number, Shape};
 
 /// One IR module that is being made from a program.
@@ -22,11 +22,13 @@ pub struct Unit<'p> {
     pub module: ModuleBuilder,
     /// The user's functions that have become IR functions instead of being inlined.
     pub outlined: RefCell<FxHashMap<Outline, FuncId>>,
+    /// What gives the terms of the target a meaning other than Stan's.
+    pub handler: OnceCell<Box<dyn Handler>>,
 }
 
 impl<'p> Unit<'p> {
     pub fn new(program: &'p Program) -> Self {
-        Self { program, module: ModuleBuilder::default(), outlined: RefCell::default() }
+        Self { program, module: ModuleBuilder::default(), outlined: RefCell::default(), handler: OnceCell::new() }
     }
 
     /// Starts a function of the module.

@@ -6,6 +6,7 @@
 mod context;
 mod data;
 mod library;
+mod likelihood;
 mod model;
 mod program;
 mod value;

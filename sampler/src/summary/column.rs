@@ -1,11 +1,9 @@
 //! Summarises one column, from a single sort of its draws.
 
-use std::cmp::Ordering;
-
-use rustfft::FftPlanner;
-
 use super::mixing::Halves;
+use super::order::{Entry, folded, quantile, sorted};
 use crate::vector::{mean, variance};
+use crate::{ChainDraws, Stats};
 
 /// Half-chains shorter than this say nothing about mixing.
 const SHORTEST_HALF: usize = 2;
@@ -35,9 +33,6 @@ pub struct ColumnSummary {
     pub r_hat: f64,
 }
 
-/// A value, and its place among the halves.
-type Entry = (f64, usize);
-
 /// What all the columns of a fit have in common.
 pub(super) struct Layout {
     chains: usize,
@@ -47,8 +42,9 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// For `chains` chains of `draws` draws each.
-    pub(super) fn new(chains: usize, draws: usize) -> Self {
+    /// For chains that are cut to the shortest.
+    pub(super) fn new(chains: &[&ChainDraws]) -> Self {
+        let (chains, draws) = (chains.len(), chains.iter().map(|chain| chain.stats().len()).min().unwrap_or(0));
         let size = chains * (draws / 2 * 2);
         // Blom's plotting positions.
         let score = |doubled: usize| xsf::ndtri((doubled as f64 / 2.0 + 0.625) / (size as f64 + 0.25));
@@ -57,7 +53,7 @@ impl Layout {
 
     /// Lays each chain's two halves end to end. The middle draws of chains of odd length, which belong to neither
     /// half, come last.
-    pub(super) fn arrange(&self, chains: impl Iterator<Item = impl Iterator<Item = f64>>) -> Vec<f64> {
+    pub(super) fn arrange<T>(&self, chains: impl Iterator<Item = impl Iterator<Item = T>>) -> Vec<T> {
         let mut values = Vec::with_capacity(self.chains * self.draws);
         let mut middles = Vec::new();
         for mut chain in chains {
@@ -69,19 +65,18 @@ impl Layout {
         values
     }
 
+    /// One of the sampler's columns, [arranged](Self::arrange).
+    pub(super) fn stats(&self, chains: &[&ChainDraws], value: fn(&Stats) -> f64) -> Vec<f64> {
+        self.arrange(chains.iter().map(|chain| chain.stats().iter().map(value)))
+    }
+
     /// Summarises [arranged](Self::arrange) values. Also returns the normal scores of the halves, if there are any.
-    pub(super) fn summarise(
-        &self,
-        name: String,
-        mut values: Vec<f64>,
-        planner: &mut FftPlanner<f64>,
-    ) -> (ColumnSummary, Vec<f64>) {
+    pub(super) fn summarise(&self, name: String, mut values: Vec<f64>) -> (ColumnSummary, Vec<f64>) {
         let mut summary = ColumnSummary::unknown(name);
-        if values.is_empty() || values.iter().any(|x| x.is_nan()) {
+        if values.is_empty() || values.iter().fold(false, |any, x| any | x.is_nan()) {
             return (summary, Vec::new());
         }
-        let mut sorted: Vec<Entry> = values.iter().copied().zip(0..).collect();
-        sorted.sort_unstable_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal));
+        let mut sorted = sorted(&values);
         [summary.q5, summary.median, summary.q95] = [0.05, 0.5, 0.95].map(|p| quantile(&sorted, p));
         // Measuring from the median keeps a constant column exactly constant.
         let origin = if summary.median.is_finite() { summary.median } else { 0.0 };
@@ -96,26 +91,39 @@ impl Layout {
         let size = 2 * length * self.chains;
         values.truncate(size);
         offsets.truncate(size);
-        sorted.retain(|&(_, place)| place < size);
+        if sorted.len() > size {
+            sorted.retain(|entry| (entry.place as usize) < size);
+        }
         let scores = self.normal_scores(&sorted);
         let bulk = Halves::new(scores.clone(), length);
-        let folded = Halves::new(self.normal_scores(&fold(sorted)), length);
-        let mut ess_below =
-            |limit| Halves::new(values.iter().map(|&x| f64::from(x <= limit)).collect(), length).ess(planner);
+        let folded = Halves::new(self.normal_scores(&folded(sorted)), length);
+        let ess_below = |limit| Halves::new(values.iter().map(|&x| f64::from(x <= limit)).collect(), length).ess();
         summary.ess_tail = ess_below(summary.q5).min(ess_below(summary.q95));
-        summary.ess_bulk = bulk.ess(planner);
+        summary.ess_bulk = bulk.ess();
         summary.r_hat = bulk.r_hat().max(folded.r_hat());
-        summary.mcse = summary.sd / Halves::new(offsets, length).ess(planner).sqrt();
+        summary.mcse = summary.sd / Halves::new(offsets, length).ess().sqrt();
         (summary, scores)
+    }
+
+    /// The effective sample size of the mean of [arranged](Self::arrange) values, for each draw.
+    pub(super) fn efficiency(&self, mut values: Vec<f64>) -> f64 {
+        let (length, origin) = (self.draws / 2, values.first().copied().unwrap_or(0.0));
+        values.truncate(2 * length * self.chains);
+        values.iter_mut().for_each(|x| *x -= origin);
+        if length < SHORTEST_HALF {
+            f64::NAN
+        } else {
+            Halves::new(values, length).ess() / (self.chains * self.draws) as f64
+        }
     }
 
     /// Puts the normal score of each value's rank in the value's place. Ties share their mean rank.
     fn normal_scores(&self, sorted: &[Entry]) -> Vec<f64> {
         let mut scores = vec![0.0; sorted.len()];
         let mut below = 0;
-        for ties in sorted.chunk_by(|a, b| a.0 == b.0) {
+        for ties in sorted.chunk_by(|a, b| a.value == b.value) {
             let score = self.scores[2 * below + ties.len() - 1];
-            ties.iter().for_each(|&(_, place)| scores[place] = score);
+            ties.iter().for_each(|entry| scores[entry.place as usize] = score);
             below += ties.len();
         }
         scores
@@ -127,23 +135,4 @@ impl ColumnSummary {
         let [mean, mcse, sd, q5, median, q95, ess_bulk, ess_tail, r_hat] = [f64::NAN; 9];
         Self { name, mean, mcse, sd, q5, median, q95, ess_bulk, ess_tail, r_hat }
     }
-}
-
-/// Interpolates linearly between order statistics.
-fn quantile(sorted: &[Entry], probability: f64) -> f64 {
-    let place = probability * (sorted.len() - 1) as f64;
-    let (low, high) = (sorted[place.floor() as usize].0, sorted[place.ceil() as usize].0);
-    if low == high { low } else { (1.0 - place.fract()) * low + place.fract() * high }
-}
-
-/// The distances from the median, sorted.
-fn fold(mut sorted: Vec<Entry>) -> Vec<Entry> {
-    let median = quantile(&sorted, 0.5);
-    let middle = sorted.len() / 2;
-    // `max` turns the NaN between equal infinities into zero.
-    sorted.iter_mut().for_each(|(x, _)| *x = (*x - median).abs().max(0.0));
-    // This leaves two ascending runs, which a stable sort merges in linear time.
-    sorted[..middle].reverse();
-    sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
-    sorted
 }

@@ -1,5 +1,7 @@
 //! R-hat and effective sample size (Vehtari, Gelman, Simpson, Carpenter and Bürkner, 2021).
 
+use std::cell::RefCell;
+
 use rustfft::FftPlanner;
 use rustfft::num_complex::Complex;
 
@@ -8,6 +10,11 @@ use crate::vector::{dot, mean, variance};
 /// A series that mixes well needs only a few lags, which are cheapest one by one. Past this many, a Fourier
 /// transform computes them all.
 const DIRECT_LAGS: usize = 48;
+
+thread_local! {
+    /// It keeps its plans, which cost more than the transforms do.
+    static PLANNER: RefCell<FftPlanner<f64>> = RefCell::new(FftPlanner::new());
+}
 
 /// Half-chains of equal length, laid end to end, each with its own mean taken off.
 pub(super) struct Halves {
@@ -40,7 +47,7 @@ impl Halves {
     }
 
     /// The effective sample size, by Geyer's initial monotone sequence.
-    pub(super) fn ess(&self, planner: &mut FftPlanner<f64>) -> f64 {
+    pub(super) fn ess(&self) -> f64 {
         let size = self.centred.len() as f64;
         if !self.pooled.is_finite() {
             return f64::NAN;
@@ -53,7 +60,7 @@ impl Halves {
             let products = if lag < DIRECT_LAGS {
                 self.centred.chunks_exact(self.length).map(|half| dot(half, &half[lag..])).sum()
             } else {
-                all_lags.get_or_insert_with(|| self.lagged_products(planner))[lag]
+                all_lags.get_or_insert_with(|| self.lagged_products())[lag]
             };
             1.0 - (self.within - products / size) / self.pooled
         };
@@ -72,9 +79,9 @@ impl Halves {
     }
 
     /// For each lag, the sum over all halves of the products of values that far apart.
-    fn lagged_products(&self, planner: &mut FftPlanner<f64>) -> Vec<f64> {
+    fn lagged_products(&self) -> Vec<f64> {
         let padded = (2 * self.length).next_power_of_two();
-        let transform = planner.plan_fft_forward(padded);
+        let transform = PLANNER.with_borrow_mut(|planner| planner.plan_fft_forward(padded));
         let mut power = vec![Complex::ZERO; padded];
         for half in self.centred.chunks_exact(self.length) {
             let mut spectrum: Vec<_> = half.iter().map(Complex::from).collect();

@@ -1,23 +1,24 @@
 //! Estimates, diagnostics and warnings for a fit.
 
+mod chains;
 mod column;
 mod mixing;
+pub(crate) mod order;
 mod table;
 mod warnings;
 
-use std::ops::Range;
+use std::io;
 
-use rustfft::FftPlanner;
-
+pub use self::chains::ChainSummary;
 pub use self::column::ColumnSummary;
 use self::column::Layout;
 pub use self::warnings::Warning;
 use self::warnings::{Suspicion, Symptoms};
-use crate::draws::Column;
+use crate::vector::mean;
 use crate::{ChainDraws, Draws, Error, Stats, display_name, pool};
 
-/// The columns that a thread takes at a time.
-const BATCH: usize = 64;
+/// The columns that are taken from the rows at a time, so that each line of the cache is fetched once.
+const BATCH: usize = 16;
 
 /// A row of estimates and diagnostics for each column, and warnings about the fit.
 ///
@@ -26,6 +27,7 @@ const BATCH: usize = 64;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
     rows: Vec<ColumnSummary>,
+    chains: Vec<ChainSummary>,
     warnings: Vec<Warning>,
 }
 
@@ -34,17 +36,26 @@ impl Summary {
     ///
     /// After an interrupted run, chains without draws are left out and the others are cut to the shortest.
     pub fn new(draws: &Draws) -> Self {
-        let fit = Fit::new(draws);
-        fit.conclude(fit.summarise(0..fit.columns.len()))
+        Self::in_parallel(draws, 1).expect("one thread needs no other")
     }
 
-    /// The same as [`new`](Self::new), on up to `threads` threads, which pays for fits with thousands of columns.
+    /// The same as [`new`](Self::new), on up to `threads` threads, which pays for fits with many columns.
     pub fn in_parallel(draws: &Draws, threads: usize) -> Result<Self, Error> {
-        let fit = Fit::new(draws);
-        let count = fit.columns.len();
-        let batches = (0..count).step_by(BATCH).map(|first| first..count.min(first + BATCH));
-        let rows = pool::map(threads.min(batches.len()), batches, |batch| fit.summarise(batch));
-        Ok(fit.conclude(rows.map_err(Error::Thread)?.into_iter().flatten().collect()))
+        let (chains, layout, arranged) = arranged(draws);
+        let symptoms = Symptoms::new(&chains, &layout);
+        let summarise = |column: usize, values| {
+            let (row, scores) = layout.summarise(display_name(&draws.columns()[column]), values);
+            (row, symptoms.suspicion(&scores))
+        };
+        let columns = Vec::from_iter(0..draws.columns().len());
+        let mut rows = map_columns(&arranged, &columns, threads, summarise).map_err(Error::Thread)?;
+        let log_density = layout.stats(&chains, |stats| stats.log_density);
+        if symptoms.has_moved() && !log_density.iter().all(|value| value.is_nan()) {
+            rows.insert(0, (layout.summarise(Stats::COLUMNS[0].to_owned(), log_density).0, Suspicion::default()));
+        }
+        let chains: Vec<_> = draws.chains().iter().map(ChainSummary::new).collect();
+        let warnings = symptoms.warnings(draws.chains(), &chains, &rows);
+        Ok(Self { rows: rows.into_iter().map(|(row, _)| row).collect(), chains, warnings })
     }
 
     /// The rows: `lp__` if the model has parameters, then the model's columns in order.
@@ -58,47 +69,54 @@ impl Summary {
         self.rows.iter().find(|row| row.name == name || row.name == respelled)
     }
 
+    /// How the sampler fared in each chain.
+    pub fn chains(&self) -> &[ChainSummary] {
+        &self.chains
+    }
+
     /// Reasons to distrust the fit, the gravest first.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 }
 
-/// A fit that is being summarised.
-struct Fit<'a> {
-    draws: &'a Draws,
-    /// The chains that have draws.
-    chains: Vec<&'a ChainDraws>,
-    columns: Vec<(&'a str, Column)>,
-    layout: Layout,
-    symptoms: Symptoms,
+/// The chains that have draws, their layout, and their rows in its order.
+fn arranged(draws: &Draws) -> (Vec<&ChainDraws>, Layout, Vec<&[f64]>) {
+    let chains: Vec<_> = draws.chains().iter().filter(|chain| !chain.stats().is_empty()).collect();
+    let layout = Layout::new(&chains);
+    let rows = layout.arrange(chains.iter().map(|chain| chain.rows()));
+    (chains, layout, rows)
 }
 
-impl<'a> Fit<'a> {
-    fn new(draws: &'a Draws) -> Self {
-        let chains: Vec<_> = draws.chains().iter().filter(|chain| !chain.stats().is_empty()).collect();
-        let layout = Layout::new(chains.len(), chains.iter().map(|chain| chain.stats().len()).min().unwrap_or(0));
-        let symptoms = Symptoms::new(&chains, &layout);
-        let log_density = symptoms.has_moved().then_some((Stats::COLUMNS[0], Column::Sampler(0)));
-        let of_model = draws.columns().iter().enumerate().map(|(index, name)| (name.as_str(), Column::Model(index)));
-        Self { draws, chains, columns: log_density.into_iter().chain(of_model).collect(), layout, symptoms }
-    }
+/// The mean effective sample size of some columns, for each draw. As in ArviZ, it is 1 for a single chain.
+pub(crate) fn mean_efficiency(draws: &Draws, columns: &[usize]) -> f64 {
+    let (chains, layout, rows) = arranged(draws);
+    let mut known: Vec<f64> = transposed(&rows, columns).map(|values| layout.efficiency(values)).collect();
+    known.retain(|efficiency| efficiency.is_finite());
+    if chains.len() == 1 || known.is_empty() { 1.0 } else { mean(&known) }
+}
 
-    fn summarise(&self, columns: Range<usize>) -> Vec<(ColumnSummary, Suspicion)> {
-        let mut planner = FftPlanner::new();
-        let summarise = |&(name, column): &(&str, Column)| {
-            let values = self.layout.arrange(self.chains.iter().map(|chain| chain.column(column)));
-            let (row, scores) = self.layout.summarise(display_name(name), values, &mut planner);
-            match column {
-                Column::Model(_) => (row, self.symptoms.suspicion(&scores)),
-                Column::Sampler(_) => (row, Suspicion::default()),
-            }
-        };
-        self.columns[columns].iter().map(summarise).collect()
-    }
+/// Maps `work` over some columns of `rows`, each with its values.
+pub(crate) fn map_columns<R: Send>(
+    rows: &[&[f64]],
+    columns: &[usize],
+    threads: usize,
+    work: impl Fn(usize, Vec<f64>) -> R + Sync,
+) -> io::Result<Vec<R>> {
+    let batches = columns.chunks(BATCH);
+    let of_batch = |batch: &[usize]| {
+        batch.iter().zip(transposed(rows, batch)).map(|(&column, values)| work(column, values)).collect::<Vec<_>>()
+    };
+    Ok(pool::map(threads.min(batches.len()), batches, of_batch)?.into_iter().flatten().collect())
+}
 
-    fn conclude(&self, rows: Vec<(ColumnSummary, Suspicion)>) -> Summary {
-        let warnings = self.symptoms.warnings(self.draws.chains(), &rows);
-        Summary { rows: rows.into_iter().map(|(row, _)| row).collect(), warnings }
-    }
+/// The values of each of some columns.
+fn transposed(rows: &[&[f64]], columns: &[usize]) -> impl Iterator<Item = Vec<f64>> {
+    columns.chunks(BATCH).flat_map(move |batch| {
+        let mut series = vec![vec![0.0; rows.len()]; batch.len()];
+        for (draw, row) in rows.iter().enumerate() {
+            series.iter_mut().zip(batch).for_each(|(values, &column)| values[draw] = row[column]);
+        }
+        series
+    })
 }

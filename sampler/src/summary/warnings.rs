@@ -2,21 +2,21 @@
 
 use std::fmt;
 
+use super::ChainSummary;
 use super::column::{ColumnSummary, Layout};
+use crate::table::list;
 use crate::vector::{dot, mean, variance};
 use crate::{ChainDraws, Stats};
 
-const MAX_R_HAT: f64 = 1.01;
-const MIN_ESS_PER_CHAIN: usize = 100;
-const MIN_E_BFMI: f64 = 0.3;
+pub(super) const MAX_R_HAT: f64 = 1.01;
+pub(super) const MIN_ESS_PER_CHAIN: usize = 100;
+pub(super) const MIN_E_BFMI: f64 = 0.3;
 /// A column is named for low E-BFMI if it is correlated with the energy at least this much.
 const MIN_ENERGY_CORRELATION: f64 = 0.5;
 /// A column is named for divergences if they lie this many standard deviations from its centre on average...
 const MIN_DIVERGENCE_SHIFT: f64 = 0.7;
 /// ...and this many standard errors, so that few columns of a wide fit are named by chance.
 const MIN_DIVERGENCE_SIGNIFICANCE: f64 = 4.0;
-/// How many columns a message names.
-const NAMED: usize = 5;
 
 /// A reason to distrust a fit. Columns are listed worst first.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +69,19 @@ pub enum Warning {
     },
 }
 
+impl Warning {
+    /// The columns that it names, worst first.
+    pub fn columns(&self) -> Vec<&str> {
+        match self {
+            Self::Divergences { columns, .. } | Self::LowEBfmi { columns, .. } => {
+                columns.iter().map(String::as_str).collect()
+            }
+            Self::RHat { columns } | Self::LowEss { columns, .. } => columns.iter().map(|(name, _)| &**name).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// How strongly one column is tied to the sampler's troubles.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Suspicion {
@@ -88,20 +101,23 @@ pub(super) struct Symptoms {
 
 impl Symptoms {
     pub(super) fn new(chains: &[&ChainDraws], layout: &Layout) -> Self {
-        let arrange =
-            |value: fn(&Stats) -> f64| layout.arrange(chains.iter().map(|chain| chain.stats().iter().map(value)));
+        let arrange = |value: fn(&Stats) -> f64| layout.stats(chains, value);
         let flags = arrange(|stats| stats.divergent.into());
         let energy = arrange(|stats| stats.energy);
         let (centre, spread) = (mean(&energy), variance(&energy).sqrt());
+        // A file may lack any of the sampler's columns, and a lone chain without them may be an approximation's.
+        let has_moved = |stats: &Stats| {
+            stats.leapfrog_steps > 0 || stats.accept_stat > 0.0 || chains.len() > 1 && stats.log_density != 0.0
+        };
         Self {
             chains: chains.len(),
-            has_moved: chains.iter().flat_map(|chain| chain.stats()).any(|stats| stats.leapfrog_steps > 0),
+            has_moved: chains.iter().flat_map(|chain| chain.stats()).any(has_moved),
             divergent: (0..flags.len()).filter(|&place| flags[place] > 0.0).collect(),
             energy: energy.iter().map(|energy| (energy - centre) / spread).collect(),
         }
     }
 
-    /// Whether the draws come from trajectories, which they do not for a model without parameters.
+    /// Whether the draws come from Markov chains, which they do not for a model without parameters.
     pub(super) fn has_moved(&self) -> bool {
         self.has_moved
     }
@@ -116,7 +132,12 @@ impl Symptoms {
         }
     }
 
-    pub(super) fn warnings(&self, chains: &[ChainDraws], rows: &[(ColumnSummary, Suspicion)]) -> Vec<Warning> {
+    pub(super) fn warnings(
+        &self,
+        chains: &[ChainDraws],
+        records: &[ChainSummary],
+        rows: &[(ColumnSummary, Suspicion)],
+    ) -> Vec<Warning> {
         let stats = || chains.iter().flat_map(ChainDraws::stats);
         let total = stats().count();
         let mut warnings = Vec::new();
@@ -136,7 +157,8 @@ impl Symptoms {
             let columns: Vec<_> = lacking.map(|(name, negated)| (name, -negated)).collect();
             warnings.extend((!columns.is_empty()).then_some(Warning::LowEss { wanted, columns }));
         }
-        let low: Vec<_> = chains.iter().map(e_bfmi).enumerate().filter(|&(_, e_bfmi)| e_bfmi < MIN_E_BFMI).collect();
+        let low: Vec<_> =
+            records.iter().map(|chain| chain.e_bfmi).enumerate().filter(|&(_, e_bfmi)| e_bfmi < MIN_E_BFMI).collect();
         if !low.is_empty() {
             let columns = exceeding(rows, MIN_ENERGY_CORRELATION, |_, suspicion| suspicion.energy_correlation);
             warnings.push(Warning::LowEBfmi { chains: low, columns: columns.map(|(name, _)| name).collect() });
@@ -164,13 +186,6 @@ fn exceeding(
     let mut columns: Vec<_> = measured.filter(|&(_, value)| value > limit).collect();
     columns.sort_by(|a, b| b.1.total_cmp(&a.1));
     columns.into_iter().map(|(name, value)| (name.clone(), value))
-}
-
-/// The energy Bayesian fraction of missing information (Betancourt, 2016); NaN if the energy never changes.
-fn e_bfmi(chain: &ChainDraws) -> f64 {
-    let energy: Vec<f64> = chain.stats().iter().map(|stats| stats.energy).collect();
-    let squared_jumps: Vec<f64> = energy.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).collect();
-    mean(&squared_jumps) / variance(&energy)
 }
 
 impl fmt::Display for Warning {
@@ -214,17 +229,5 @@ impl fmt::Display for Warning {
                  rejection: {first_message}",
             ),
         }
-    }
-}
-
-/// Lists the first few items, and counts the rest.
-fn list<T>(items: &[T], describe: impl Fn(&T) -> String) -> String {
-    let mut parts: Vec<String> = items.iter().take(NAMED).map(describe).collect();
-    if items.len() > NAMED {
-        parts.push(format!("{} more", items.len() - NAMED));
-    }
-    match parts.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => parts.concat(),
     }
 }

@@ -23,7 +23,13 @@ pub enum Command {
     /// Run a program's generated quantities over the draws of an earlier fit
     Generate(crate::generate::Generate),
     /// Print estimates and convergence diagnostics for each column of a fit
-    Summary(crate::diagnostics::Fit),
+    Summary(crate::diagnostics::Summarise),
+    /// Check a fit for divergences and poor mixing, and say what to do about them
+    Diagnose(crate::diagnostics::Fit),
+    /// Estimate how well a fit predicts, by leave-one-out cross-validation
+    Loo(crate::diagnostics::CrossValidate),
+    /// Write one HTML page of a fit's traces, densities, ranks, intervals and divergences
+    Report(crate::diagnostics::WriteReport),
     /// Parse and type-check a program
     Check(Source),
     /// Print a model's dimension and variables as JSON

@@ -35,6 +35,15 @@ pub enum Error {
     NoCsv(PathBuf),
     #[error("{} holds no draws from after warmup", .0.display())]
     EmptyFit(PathBuf),
+    #[error(transparent)]
+    NoColumn(#[from] stanlift::sampler::NoColumn),
+    #[error(
+        "the fit has no variable called log_lik; name another with `--variable`, or give `--model` and `--data` to \
+         find the likelihood from the program"
+    )]
+    NoLogLik,
+    #[error("a report is HTML, so it is not written to {}; choose another `--output`", .0.display())]
+    ReportOverDraws(PathBuf),
     #[error("the program has no generated quantities or transformed parameters, so there is nothing to generate")]
     NothingToGenerate,
     #[error("could not write the results: {0}")]

@@ -2,6 +2,7 @@
 
 mod call;
 pub mod math;
+pub mod observations;
 
 mod algebra;
 mod containers;

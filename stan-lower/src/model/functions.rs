@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
+use stanlift_front::source::Span;
 use stanlift_front::typed::{Block, Statement};
 use stanlift_ir::{Buffer, Builder, Cell, Length, Module, Real, ScalarType, Staged, Type};
 
 use super::Model;
 use super::declaration::{Declared, declarations};
 use crate::library::transforms;
+use crate::likelihood::{self, Indivisible, Recorder};
 use crate::program::Frame;
-use crate::value::{Number, Shape, Tensor, Tree};
+use crate::value::{Number, Shape, Tensor, Tree, Val};
 
 /// Which terms a log density holds. The default is what a sampler needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,17 +66,54 @@ impl Model {
             let b = frame.cx.b;
             for declared in declarations(&frame.cx.unit.program.parameters) {
                 let (cx, parts) = (declared.context(frame), &self.storage[&declared.variable()]);
-                let value = declared.transforms(frame, &self.shape(b, declared)).zip(parts, |transform, part| {
-                    let (kind, columns) = (part.extent.kind, part.columns.clone());
-                    let value = Tensor::view(part.extent.stage(b), move |index| {
-                        Number::from_parts(b, kind, |k| draw.get(columns.position(b, index) + k as i64).value())
-                    });
-                    let write = |index: &[_], k, free| point.set(part.coordinates.position(b, index) + k, free);
-                    transforms::unconstrain(cx, transform, &value, &write);
-                    value
+                let value = self.read_parameter(b, declared, draw);
+                let placed = value.zip(parts, |value, part| (value.clone(), part.coordinates.clone()));
+                declared.transforms(frame, &self.shape(b, declared)).zip(&placed, |transform, (value, coordinates)| {
+                    let write = |index: &[_], k, free| point.set(coordinates.position(b, index) + k, free);
+                    transforms::unconstrain(cx, transform, value, &write);
                 });
                 frame.bind(declared.variable(), value, false);
             }
+        })
+    }
+
+    /// `fn(parameters: real[width]) mut(terms: real[+])`, which takes the parameters' columns of a draw. It writes two
+    /// numbers for each observation: the position of its variate among [those observed](Self::observed_variates), and
+    /// its log density. If the likelihood cannot be divided so, it fails and says why.
+    pub fn lower_log_likelihood(&self) -> Module {
+        let (module, ()) = self.module("log_likelihood", |mut frame| {
+            let (b, unit) = (frame.cx.b, frame.cx.unit);
+            let draw = Buffer::wrap(b, b.param(reals(self.width(Block::Parameters))));
+            let terms = Buffer::wrap(b, b.output(Type::Buffer(ScalarType::Real, Length::Growable)));
+            match likelihood::observed(unit.program) {
+                Ok(observed) => _ = unit.handler.set(Box::new(Recorder::new(&frame, observed, terms))),
+                Err(Indivisible { obstacle, span }) => {
+                    let text = format_args!("{obstacle}; compute `log_lik` in the generated quantities instead");
+                    return frame.cx.about("", span).fail_unless(b.bool(false), text, &[]);
+                }
+            }
+            frame.locals_vary = true;
+            for declared in declarations(&unit.program.parameters) {
+                frame.bind(declared.variable(), self.read_parameter(b, declared, draw), true);
+            }
+            self.run_block(&frame, &unit.program.transformed_parameters);
+            frame.run(&unit.program.model);
+        });
+        module
+    }
+
+    /// The variates of the likelihood's terms, in the order of the text; none if it cannot be divided.
+    pub fn observed_variates(&self) -> Vec<Span> {
+        likelihood::observed(&self.program).iter().flatten().map(|observed| observed.variate).collect()
+    }
+
+    /// A parameter, as its columns of `draw` hold it.
+    fn read_parameter<'a>(&self, b: &'a Builder, declared: Declared, draw: Buffer<'a, Real<'a>>) -> Val<'a> {
+        self.storage[&declared.variable()].map(|part| {
+            let (kind, columns) = (part.extent.kind, part.columns.clone());
+            Tensor::view(part.extent.stage(b), move |index| {
+                Number::from_parts(b, kind, |k| draw.get(columns.position(b, index) + k as i64).value())
+            })
         })
     }
 
@@ -86,7 +125,6 @@ impl Model {
         outputs: usize,
         lower: impl for<'a> FnOnce(&mut Frame<'a>, Buffer<'a, Real<'a>>, Buffer<'a, Real<'a>>),
     ) -> Module {
-        let reals = |len| Type::Buffer(ScalarType::Real, Length::Fixed(len as u32));
         let (module, ()) = self.module(name, |mut frame| {
             let b = frame.cx.b;
             lower(&mut frame, Buffer::wrap(b, b.param(reals(inputs))), Buffer::wrap(b, b.output(reals(outputs))));
@@ -142,4 +180,8 @@ impl Model {
             });
         }
     }
+}
+
+fn reals(len: usize) -> Type {
+    Type::Buffer(ScalarType::Real, Length::Fixed(len as u32))
 }

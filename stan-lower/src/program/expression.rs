@@ -5,6 +5,7 @@ use stanlift_front::typed::{self, Callee, Expr, ExprKind};
 use stanlift_front::types::Type;
 use stanlift_ir::{Bool, Int, Table};
 
+use super::syntax::{self, is_density};
 use super::{Frame, invoke};
 use crate::context::Context;
 use crate::library::{self, Call, Operand};
@@ -77,10 +78,7 @@ impl<'a> Frame<'a> {
 
     /// Calls a library function or a user's.
     pub(super) fn apply(&self, callee: &'a Callee, normalised: bool, call: Call<'a>) -> Val<'a> {
-        let name = match callee {
-            Callee::Library(name) => name,
-            Callee::User(id) => &self.program()[*id].name,
-        };
+        let name = syntax::name(self.program(), callee);
         // The function that `reduce_sum` is given may be a density.
         let is_density = is_density(name) || !call.functions.is_empty();
         let drop_constants = call.drop_constants && !(normalised && is_density);
@@ -138,8 +136,4 @@ fn known_scalar(value: &Val) -> Option<Vec<u64>> {
 /// Whether a library function acts on which of its arguments vary: to drop terms, or to break a tie.
 fn heeds_variation(name: &str) -> bool {
     is_density(name) || matches!(name, "fmax" | "fmin")
-}
-
-fn is_density(name: &str) -> bool {
-    name.ends_with("_lpdf") || name.ends_with("_lpmf")
 }

@@ -23,7 +23,9 @@ pub struct Outline {
 /// Calls a user's function with arguments of its types.
 pub fn invoke<'a>(cx: Context<'a>, function: FunctionId, args: Vec<Operand<'a>>) -> Val<'a> {
     let too_large = cx.inlined >= MAX_INLINED_DEPTH || cx.b.value_count() > MAX_INLINED_VALUES;
-    if cx.unit.program[function].recursive || too_large {
+    // A handler's state belongs to the entry point, so the sites that it sees must be there too.
+    let is_handled = cx.unit.handler.get().is_some() && takes_target(cx, function);
+    if cx.unit.program[function].recursive || too_large && !is_handled {
         call(cx, function, &args)
     } else {
         inline(cx, function, args)

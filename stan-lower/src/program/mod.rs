@@ -6,9 +6,10 @@ mod expression;
 mod function;
 mod index;
 mod output;
+mod site;
 mod statement;
-mod syntax;
-mod tilde;
+pub mod syntax;
+mod truncation;
 mod variation;
 
 use std::cell::RefCell;
@@ -17,6 +18,7 @@ use rustc_hash::FxHashMap;
 use stanlift_front::typed::{Program, VariableId};
 
 pub use function::{Outline, invoke};
+pub use site::{Handler, Site, StagedSite};
 
 use crate::context::Context;
 use crate::library::Operand;

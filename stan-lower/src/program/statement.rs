@@ -21,8 +21,8 @@ impl<'a> Frame<'a> {
             StatementKind::Assign { target, value } => self.assign(target, value),
             StatementKind::Unpack { targets, value } => self.unpack(targets, &self.evaluate(value)),
             StatementKind::CompoundAssign { target, operator, value } => self.compound_assign(target, operator, value),
-            StatementKind::TargetIncrement(terms) => self.increment_target(&self.tensor(terms)),
-            StatementKind::JacobianIncrement(terms) if self.cx.jacobian => self.increment_target(&self.tensor(terms)),
+            StatementKind::TargetIncrement(terms) => self.cx.target.add(self.term(terms)),
+            StatementKind::JacobianIncrement(terms) if self.cx.jacobian => self.cx.target.add(self.sum_of(terms)),
             StatementKind::JacobianIncrement(_) => {}
             StatementKind::Tilde(tilde) => self.tilde(tilde, span),
             StatementKind::Call(call) => _ = self.call(call, &Type::Void, span),
@@ -31,10 +31,6 @@ impl<'a> Frame<'a> {
             StatementKind::FatalError(items) => self.stop(Severity::Fatal, items, span),
             _ => unreachable!("control flow is lowered by `statement`"),
         }
-    }
-
-    fn increment_target(&self, terms: &Tensor<'a>) {
-        self.cx.target.add(terms.promoted(Kind::Real).sum().real());
     }
 
     /// Evaluates and checks the sizes in a declaration.

@@ -5,7 +5,7 @@ use stanlift_front::typed::{
 };
 
 /// The expressions in a list of indices.
-fn index_operands(indices: &[Index]) -> impl Iterator<Item = &Expr> {
+pub fn index_operands(indices: &[Index]) -> impl Iterator<Item = &Expr> {
     let operands = indices.iter().flat_map(|index| match index {
         Index::Single(index) | Index::Multiple(index) => [Some(index), None],
         Index::Range(lower, upper) => [lower.as_ref(), upper.as_ref()],
@@ -38,6 +38,17 @@ pub fn library_call(expr: &Expr) -> Option<(&str, &[Expr])> {
     let ExprKind::Call(call) = &expr.kind else { return None };
     let Callee::Library(name) = &call.callee else { return None };
     Some((name, &call.arguments))
+}
+
+pub fn name<'p>(program: &'p Program, callee: &'p Callee) -> &'p str {
+    match callee {
+        Callee::Library(name) => name,
+        Callee::User(id) => &program[*id].name,
+    }
+}
+
+pub fn is_density(name: &str) -> bool {
+    name.ends_with("_lpdf") || name.ends_with("_lpmf")
 }
 
 pub fn is_variable(expr: &Expr, variable: VariableId) -> bool {
