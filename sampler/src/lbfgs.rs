@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use crate::vector::{add_scaled, dot, moved};
+use crate::vector::{add_scaled, dot, moved, multiply};
 use crate::{Evaluator, Fatal, Point};
 
-/// How many past steps shape the curvature estimate, by default.
+/// How many past steps shape the curvature estimate in a short ascent.
 const HISTORY: usize = 8;
 /// The most evaluations in one line search.
 const LINE_SEARCH_TRIALS: usize = 25;
@@ -28,6 +28,29 @@ pub(crate) struct Secant {
     pub curvature: f64,
 }
 
+impl Secant {
+    /// The one variance that best explains this step.
+    fn variance(&self) -> f64 {
+        self.curvature / dot(&self.fall, &self.fall)
+    }
+
+    /// Scales `variances` to fit this step, and keeps the diagonal of their BFGS update (Gilbert and Lemaréchal, 1989).
+    fn rescale(&self, variances: &mut Vec<f64>) {
+        variances.resize(self.step.len(), self.variance());
+        let terms = || variances.iter().zip(&self.step).zip(&self.fall);
+        let fall_norm: f64 = terms().map(|((variance, _), y)| variance * y * y).sum();
+        let step_norm: f64 = terms().map(|((variance, s), _)| s * s / variance).sum();
+        let update = |((variance, s), y): ((&f64, &f64), &f64)| {
+            let unexplored = (1.0 - s * s / variance / step_norm).max(0.0);
+            self.curvature / (unexplored * fall_norm / variance + y * y)
+        };
+        let updated: Vec<f64> = terms().map(update).collect();
+        if updated.iter().all(|variance| variance.is_normal()) {
+            *variances = updated;
+        }
+    }
+}
+
 /// An ascent in progress. The caller decides when it has gone far enough.
 #[derive(Clone, Debug)]
 pub struct Lbfgs {
@@ -36,20 +59,23 @@ pub struct Lbfgs {
     longest_history: usize,
     /// The gradient times the estimated inverse of the negative Hessian.
     direction: Vec<f64>,
-    /// Whether the latest step added to the history.
-    has_learned: bool,
+    /// The first guess at that inverse, if it is a diagonal and not one number. Empty while there is no history.
+    variances: Option<Vec<f64>>,
 }
 
 impl Lbfgs {
-    /// Begins an ascent.
+    /// Begins a short ascent, which learns one scale for all coordinates.
     pub fn new(start: Point) -> Self {
-        Self::with_history(start, HISTORY)
+        Self::begin(start, HISTORY, None)
     }
 
-    /// Begins an ascent that estimates curvature from this many past steps, and from at least one.
-    pub fn with_history(start: Point, steps: usize) -> Self {
-        let (history, direction) = Default::default();
-        let mut ascent = Self { point: start, history, longest_history: steps.max(1), direction, has_learned: false };
+    /// Begins a long ascent, which learns a scale for each coordinate and remembers `history` steps, or at least one.
+    pub fn scaled(start: Point, history: usize) -> Self {
+        Self::begin(start, history.max(1), Some(Vec::new()))
+    }
+
+    fn begin(point: Point, longest_history: usize, variances: Option<Vec<f64>>) -> Self {
+        let mut ascent = Self { point, history: VecDeque::new(), longest_history, direction: Vec::new(), variances };
         ascent.aim();
         ascent
     }
@@ -72,23 +98,19 @@ impl Lbfgs {
         let step = moved(&next.position, -1.0, &self.point.position);
         let fall = moved(&self.point.gradient, -1.0, &next.gradient);
         let curvature = dot(&step, &fall);
-        self.has_learned = curvature > 0.0;
-        if self.has_learned {
+        if curvature > 0.0 {
+            let secant = Secant { step, fall, curvature };
+            if let Some(variances) = &mut self.variances {
+                secant.rescale(variances);
+            }
             if self.history.len() == self.longest_history {
                 self.history.pop_front();
             }
-            self.history.push_back(Secant { step, fall, curvature });
+            self.history.push_back(secant);
         }
         self.point = next;
         self.aim();
         Ok(true)
-    }
-
-    /// Drops the curvature estimate, so that the next step follows the gradient. Returns whether there was one.
-    pub(crate) fn forget(&mut self) -> bool {
-        let had_history = !std::mem::take(&mut self.history).is_empty();
-        self.aim();
-        had_history
     }
 
     /// The steps behind the curvature estimate, oldest first.
@@ -96,19 +118,25 @@ impl Lbfgs {
         &self.history
     }
 
-    /// What the latest step added to the history.
-    pub(crate) fn latest(&self) -> Option<&Secant> {
-        self.history.back().filter(|_| self.has_learned)
+    /// The scale that has been learned for each coordinate, as a variance.
+    pub(crate) fn variances(&self) -> Option<&[f64]> {
+        self.variances.as_deref().filter(|variances| !variances.is_empty())
     }
 
-    /// Multiplies `x` by the inverse curvature that the history makes of a first guess, by the two-loop recursion.
-    pub(crate) fn apply_inverse(&self, x: &mut [f64], apply_guess: impl FnOnce(&mut [f64])) {
+    /// Multiplies `x` by the estimated inverse of the negative Hessian, by the two-loop recursion.
+    pub(crate) fn apply_inverse(&self, x: &mut [f64]) {
         let mut weights = vec![0.0; self.history.len()];
         for (secant, weight) in self.history.iter().zip(&mut weights).rev() {
             *weight = dot(&secant.step, x) / secant.curvature;
             add_scaled(x, -*weight, &secant.fall);
         }
-        apply_guess(x);
+        if let Some(variances) = self.variances() {
+            multiply(x, variances);
+        } else {
+            let steepest = || self.point.gradient.iter().fold(1.0, |largest, slope| slope.abs().max(largest));
+            let variance = self.history.back().map_or_else(|| steepest().recip(), Secant::variance);
+            x.iter_mut().for_each(|x| *x *= variance);
+        }
         for (secant, weight) in self.history.iter().zip(weights) {
             add_scaled(x, weight - dot(&secant.fall, x) / secant.curvature, &secant.step);
         }
@@ -116,11 +144,7 @@ impl Lbfgs {
 
     fn aim(&mut self) {
         let mut direction = self.point.gradient.clone();
-        let scale = match self.history.back() {
-            Some(latest) => latest.curvature / dot(&latest.fall, &latest.fall),
-            None => direction.iter().fold(1.0, |largest, slope| slope.abs().max(largest)).recip(),
-        };
-        self.apply_inverse(&mut direction, |x| x.iter_mut().for_each(|x| *x *= scale));
+        self.apply_inverse(&mut direction);
         self.direction = direction;
     }
 }

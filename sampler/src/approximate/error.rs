@@ -29,15 +29,15 @@ pub enum ApproximationError {
     },
     /// The optimiser found no higher point, although the gradient promises one.
     #[error(
-        "the optimiser did not converge: at a log density of {log_density} it finds no higher point, yet the gradient \
-         for {steepest} is {slope:.3e}. The density may grow without bound, as when a group's scale shrinks to zero, \
-         or have a kink, a jump or a rejection there"
+        "the optimiser did not converge: at a log density of {log_density} it makes no progress, yet the gradient \
+         for {along} is {slope:.3e}. The density may grow without bound, as when a group's scale shrinks to zero, \
+         or have a jump or a rejection there"
     )]
     Stuck {
         /// How high it came.
         log_density: f64,
-        /// Where the gradient is largest.
-        steepest: Coordinate,
+        /// A coordinate along which the density still rises.
+        along: Coordinate,
         /// The gradient there.
         slope: f64,
     },
@@ -85,7 +85,7 @@ impl From<Fatal> for ApproximationError {
 impl ApproximationError {
     /// Names the variable at fault, given the variable of each coordinate.
     pub fn naming(mut self, variable: impl FnOnce(usize) -> Option<String>) -> Self {
-        if let Self::Stuck { steepest: at, .. } | Self::NotNegativeDefinite(at) | Self::Edge(at) = &mut self {
+        if let Self::Stuck { along: at, .. } | Self::NotNegativeDefinite(at) | Self::Edge(at) = &mut self {
             at.variable = variable(at.index);
         }
         self

@@ -4,35 +4,10 @@ use std::f64::consts::TAU;
 
 use super::triangle::Triangle;
 use crate::Lbfgs;
-use crate::lbfgs::Secant;
-use crate::vector::{add_scaled, dot, moved};
+use crate::vector::{add_scaled, dot, moved, multiply};
 
 /// A vector that keeps less than this share of its length outside a basis adds nothing to it.
 const DEPENDENT: f64 = 1e-10;
-
-/// The diagonal of the inverse curvature, as learned from a whole ascent.
-pub(super) struct Variances(Vec<f64>);
-
-impl Variances {
-    pub fn ones(dim: usize) -> Self {
-        Self(vec![1.0; dim])
-    }
-
-    /// Scales the curvature to fit a step, and keeps the diagonal of its BFGS update (Gilbert and Lemaréchal, 1989).
-    pub fn update(&mut self, Secant { step, fall, curvature }: &Secant) {
-        let terms = || self.0.iter().zip(step).zip(fall);
-        let fall_norm: f64 = terms().map(|((variance, _), y)| variance * y * y).sum();
-        let step_norm: f64 = terms().map(|((variance, s), _)| s * s / variance).sum();
-        let update = |((variance, s), y): ((&f64, &f64), &f64)| {
-            let unexplored = (1.0 - s * s / variance / step_norm).max(0.0);
-            curvature / (unexplored * fall_norm / variance + y * y)
-        };
-        let updated: Vec<f64> = terms().map(update).collect();
-        if updated.iter().all(|variance| variance.is_normal()) {
-            self.0 = updated;
-        }
-    }
-}
 
 /// A draw is `mean + scales ⊙ (z + Q (L − I) Qᵀ z)`, for noise `z`, the basis `Q` and the factor `L`.
 pub(super) struct LowRank {
@@ -47,12 +22,12 @@ pub(super) struct LowRank {
 
 impl LowRank {
     /// The approximation at the ascent's present point, unless rounding has spoiled its covariance.
-    pub fn new(ascent: &Lbfgs, Variances(variances): &Variances) -> Option<Self> {
-        let scales: Vec<f64> = variances.iter().map(|variance| variance.sqrt()).collect();
+    pub fn new(ascent: &Lbfgs) -> Option<Self> {
+        let scales: Vec<f64> = ascent.variances()?.iter().map(|variance| variance.sqrt()).collect();
         let scaled = |x: &[f64]| x.iter().zip(&scales).map(|(x, scale)| x * scale).collect::<Vec<_>>();
         let unscaled = |x: &[f64]| x.iter().zip(&scales).map(|(x, scale)| x / scale).collect::<Vec<_>>();
         let times_covariance = |mut x: Vec<f64>| {
-            ascent.apply_inverse(&mut x, |x| multiply(x, variances));
+            ascent.apply_inverse(&mut x);
             x
         };
         let spanning = ascent.history().iter().flat_map(|secant| [unscaled(&secant.step), scaled(&secant.fall)]);
@@ -78,10 +53,6 @@ impl LowRank {
         add_scaled(noise, 1.0, &self.mean);
         log_density
     }
-}
-
-fn multiply(x: &mut [f64], factors: &[f64]) {
-    x.iter_mut().zip(factors).for_each(|(x, factor)| *x *= factor);
 }
 
 fn project(basis: &[Vec<f64>], x: &[f64]) -> Vec<f64> {

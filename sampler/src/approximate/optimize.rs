@@ -11,6 +11,10 @@ use crate::{ChainError, Error, Evaluator, Fatal, Lbfgs, Model, Point};
 const LONGEST_HISTORY: usize = 1000;
 /// The remaining gain must be small this many times in a row, since the estimate of it can dip.
 const CONFIRMATIONS: usize = 2;
+/// An ascent also halts once this many steps together gain less than the square root of the tolerance.
+const STRETCH: usize = 100;
+/// The narrowest that a peak may be, as a share of its position.
+const NARROWEST: f64 = 1e-12;
 /// A kink, or a solver's error, can halt an ascent short of its tolerance. If no more than this gain remains, it is
 /// within a twentieth of a standard deviation of the top.
 const NEAR_ENOUGH: f64 = 1e-3;
@@ -76,39 +80,82 @@ impl Limits {
         if model.dim() == 0 { Err(ApproximationError::NoParameters) } else { Ok(self) }
     }
 
-    /// Climbs to a mode, and shows `visit` the ascent at its start and after each step.
+    /// Climbs to a mode, and shows `visit` the ascent after each step.
+    ///
+    /// Curvature that was learned far away can halt an ascent anywhere, so one that halts at no mode begins afresh.
     pub fn climb<E: Evaluator>(
         &self,
         evaluator: &mut E,
-        start: Point,
+        mut start: Point,
         mut visit: impl FnMut(&mut E, &Lbfgs) -> Result<(), Fatal>,
     ) -> Result<Mode, ApproximationError> {
-        let mut ascent = Lbfgs::with_history(start, self.history);
-        let (mut iterations, mut confirmations) = (0, 0);
-        visit(evaluator, &ascent)?;
-        while confirmations < CONFIRMATIONS {
-            if iterations == self.iterations {
-                return Err(ApproximationError::IterationLimit { iterations, log_density: ascent.point().log_density });
-            }
-            if ascent.step(evaluator)? {
+        let mut iterations = 0;
+        loop {
+            let (height, mut ascent) = (start.log_density, Lbfgs::scaled(start, self.history));
+            let mut pace = Pace { tolerance: self.tolerance, steps: 0, confirmations: 0, earlier_height: height };
+            while !pace.has_halted(&ascent) && ascent.step(evaluator)? {
+                if iterations == self.iterations {
+                    let log_density = ascent.point().log_density;
+                    return Err(ApproximationError::IterationLimit { iterations, log_density });
+                }
                 iterations += 1;
-                confirmations = if ascent.remaining_gain() <= self.tolerance { confirmations + 1 } else { 0 };
                 visit(evaluator, &ascent)?;
-            } else if ascent.remaining_gain() <= NEAR_ENOUGH {
-                break;
-            } else if !ascent.forget() {
-                return Err(stuck(ascent.point()));
+            }
+            start = ascent.point().clone();
+            let Point { ref position, log_density, ref gradient } = start;
+            let has_risen = log_density - height > NEAR_ENOUGH;
+            match unsettled_coordinate(evaluator, &start)? {
+                None if !has_risen || ascent.remaining_gain() <= NEAR_ENOUGH => {
+                    return Ok(Mode { position: position.clone(), log_density, iterations });
+                }
+                Some(index) if !has_risen => {
+                    return Err(ApproximationError::Stuck { log_density, along: index.into(), slope: gradient[index] });
+                }
+                _ => {}
             }
         }
-        let Point { position, log_density, .. } = ascent.point().clone();
-        Ok(Mode { position, log_density, iterations })
     }
 }
 
-fn stuck(point: &Point) -> ApproximationError {
-    let steepest = point.gradient.iter().copied().enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
-    let (index, slope) = steepest.unwrap_or_default();
-    ApproximationError::Stuck { log_density: point.log_density, steepest: index.into(), slope }
+/// How an ascent has been faring.
+struct Pace {
+    tolerance: f64,
+    steps: usize,
+    confirmations: usize,
+    /// The log density when the present stretch began.
+    earlier_height: f64,
+}
+
+impl Pace {
+    /// Whether the ascent, which is shown before each step, has converged or only creeps.
+    fn has_halted(&mut self, ascent: &Lbfgs) -> bool {
+        let height = ascent.point().log_density;
+        self.steps += 1;
+        self.confirmations = if ascent.remaining_gain() <= self.tolerance { self.confirmations + 1 } else { 0 };
+        let creeps = self.steps.is_multiple_of(STRETCH)
+            && height - std::mem::replace(&mut self.earlier_height, height) < self.tolerance.sqrt();
+        creeps || self.confirmations == CONFIRMATIONS
+    }
+}
+
+/// A coordinate that shows `point` to be no mode, without trusting any estimate of curvature.
+fn unsettled_coordinate(evaluator: &mut impl Evaluator, point: &Point) -> Result<Option<usize>, Fatal> {
+    for (index, (&x, &slope)) in point.position.iter().zip(&point.gradient).enumerate() {
+        let shift = 2.0 * NEAR_ENOUGH / slope;
+        if shift.abs() > x.abs().max(1.0) {
+            continue;
+        }
+        // A peak that is too narrow for the precision of `x` is where rounding has cut short an endless rise.
+        if shift.abs() < NARROWEST * x.abs() {
+            return Ok(Some(index));
+        }
+        let mut position = point.position.clone();
+        position[index] += shift;
+        if Point::at(evaluator, position)?.is_none_or(|moved| moved.log_density - point.log_density > NEAR_ENOUGH) {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
 }
 
 /// The given point, or else the first usable one of some random points.

@@ -6,7 +6,7 @@
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, RngExt, SeedableRng};
 
-use super::low_rank::{LowRank, Variances};
+use super::low_rank::LowRank;
 use super::normal::{fill_noise, log_density_at};
 use super::optimize::{Limits, find_start};
 use super::{
@@ -163,7 +163,6 @@ impl Path {
 
 /// The search along a path for the approximation with the highest evidence lower bound.
 struct Search {
-    variances: Variances,
     /// Every approximation is judged on the same noise, so that luck favours none.
     noise: Vec<f64>,
     best: Option<(f64, LowRank)>,
@@ -176,13 +175,11 @@ impl Search {
         let dim = start.position.len();
         let mut noise = vec![0.0; draws * dim];
         fill_noise(seed, &mut noise);
-        Self { variances: Variances::ones(dim), noise, best: None, draw: vec![0.0; dim], scratch: vec![0.0; dim] }
+        Self { noise, best: None, draw: vec![0.0; dim], scratch: vec![0.0; dim] }
     }
 
     fn visit(&mut self, evaluator: &mut impl Evaluator, ascent: &Lbfgs) -> Result<(), Fatal> {
-        let Some(secant) = ascent.latest() else { return Ok(()) };
-        self.variances.update(secant);
-        let Some(normal) = LowRank::new(ascent, &self.variances) else { return Ok(()) };
+        let Some(normal) = LowRank::new(ascent) else { return Ok(()) };
         let bound = self.bound(evaluator, &normal)?;
         if bound > self.best.as_ref().map_or(f64::NEG_INFINITY, |(best, _)| *best) {
             self.best = Some((bound, normal));

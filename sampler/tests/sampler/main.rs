@@ -1,5 +1,6 @@
 //! The sampler, tested on densities whose answers are known.
 
+mod approximating;
 mod densities;
 mod output;
 mod sampling;
