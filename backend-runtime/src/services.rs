@@ -81,9 +81,9 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
                 let mut callback =
                     functions.map(|functions| Compiled { level: next_level(host, level), host, functions });
                 let result = (kernel.run)(Arguments {
-                    ints: &operands.ints(kernel.ints)[..kernel.ints],
-                    inputs: &operands.inputs(kernel.inputs)[..kernel.inputs],
-                    outputs: &mut operands.outputs(kernel.outputs)[..kernel.outputs],
+                    ints: operands.ints(&mut List::default()[..kernel.ints]),
+                    inputs: operands.inputs(&mut List::default()[..kernel.inputs]),
+                    outputs: operands.outputs(&mut List::default()[..kernel.outputs]),
                     callback: callback.as_mut().map(|callback| callback as &mut dyn Callback),
                 });
                 let stop = callback.and_then(|callback| callback.level.err());
@@ -92,11 +92,11 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
             Service::Pullback(kernel) => {
                 if let Some(pull_back) = kernel.pull_back {
                     pull_back(PullbackArguments {
-                        ints: &operands.ints(kernel.ints)[..kernel.ints],
-                        inputs: &operands.inputs(kernel.inputs)[..kernel.inputs],
-                        outputs: &operands.inputs(kernel.outputs)[..kernel.outputs],
-                        output_adjoints: &operands.inputs(kernel.outputs)[..kernel.outputs],
-                        input_adjoints: &mut operands.outputs(kernel.inputs)[..kernel.inputs],
+                        ints: operands.ints(&mut List::default()[..kernel.ints]),
+                        inputs: operands.inputs(&mut List::default()[..kernel.inputs]),
+                        outputs: operands.inputs(&mut List::default()[..kernel.outputs]),
+                        output_adjoints: operands.inputs(&mut List::default()[..kernel.outputs]),
+                        input_adjoints: operands.outputs(&mut List::default()[..kernel.inputs]),
                     });
                 }
             }
@@ -122,15 +122,8 @@ struct Operands {
     next: Address,
 }
 
-/// Room for a kernel's operands of one kind.
+/// Room for a kernel's operands of one kind. It is filled in place: moving it would wait for every store to finish.
 type List<T> = [T; Kernel::MAX_OPERANDS];
-
-#[inline(always)]
-fn list<T: Default>(count: usize, next: impl FnMut() -> T) -> List<T> {
-    let mut list = List::default();
-    list[..count].fill_with(next);
-    list
-}
 
 impl Operands {
     #[inline]
@@ -151,29 +144,30 @@ impl Operands {
     }
 
     #[inline]
-    unsafe fn ints(&mut self, count: usize) -> List<i64> {
+    unsafe fn ints<'r>(&mut self, room: &'r mut [i64]) -> &'r [i64] {
         // SAFETY: there are that many.
-        list(count, || unsafe { self.word() } as i64)
+        room.fill_with(|| unsafe { self.word() } as i64);
+        room
     }
 
     #[inline]
-    unsafe fn inputs<'a>(&mut self, count: usize) -> List<&'a [f64]> {
-        let memory = self.memory;
+    unsafe fn inputs<'r, 'a>(&mut self, room: &'r mut [&'a [f64]]) -> &'r [&'a [f64]] {
         // SAFETY: verified IR writes to no buffer that the same instruction reads.
-        list(count, || unsafe {
+        room.fill_with(|| unsafe {
             let (address, len) = self.buffer();
-            memory.slice(address, len)
-        })
+            self.memory.slice(address, len)
+        });
+        room
     }
 
     #[inline]
-    unsafe fn outputs<'a>(&mut self, count: usize) -> List<&'a mut [f64]> {
-        let memory = self.memory;
+    unsafe fn outputs<'r, 'a>(&mut self, room: &'r mut [&'a mut [f64]]) -> &'r mut [&'a mut [f64]] {
         // SAFETY: verified IR names a written buffer only once, and buffers never alias.
-        list(count, || unsafe {
+        room.fill_with(|| unsafe {
             let (address, len) = self.buffer();
-            memory.slice_mut(address, len)
-        })
+            self.memory.slice_mut(address, len)
+        });
+        room
     }
 }
 

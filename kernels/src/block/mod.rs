@@ -142,7 +142,7 @@ functions! {
     /// eˣ.
     exp(x) Exp = f64::exp, elementary, if x.abs().below(708.0);
     /// eˣ − 1.
-    expm1(x) Expm1 = f64::exp_m1, elementary, if x.abs().below(708.0);
+    expm1(x) Expm1 = special::expm1, elementary, if x.abs().below(708.0);
     /// The natural logarithm.
     log(x) Log = f64::ln, elementary, if x.between(f64::MIN_POSITIVE, f64::INFINITY);
     /// ln(1 + x).

@@ -98,10 +98,11 @@ fn whole_powers_of_whole_numbers_are_exact() {
 }
 
 #[test]
-fn the_scalar_log1p_matches_the_c_library() {
+fn the_scalar_forms_match_the_c_library() {
     for x in arguments() {
-        let (found, expected) = (special::log1p(x), x.ln_1p());
-        let is_same = found.to_string() == expected.to_string();
-        assert!(is_same || relative_eq!(found, expected, epsilon = 0.0), "at {x}");
+        for (found, expected) in [(special::log1p(x), x.ln_1p()), (special::expm1(x), x.exp_m1())] {
+            let is_same = found.to_string() == expected.to_string();
+            assert!(is_same || relative_eq!(found, expected, epsilon = 0.0), "at {x}");
+        }
     }
 }

@@ -108,10 +108,7 @@ impl Panel {
     fn corner(self, matrix: &[f64]) -> Corner {
         let mut corner = Corner::default();
         for j in 0..self.width {
-            let column = &matrix[self.at(0, j)..][..self.width];
-            for i in 0..self.width {
-                corner[j][i] = column[i];
-            }
+            corner[j][..self.width].copy_from_slice(&matrix[self.at(0, j)..][..self.width]);
         }
         corner
     }

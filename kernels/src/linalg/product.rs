@@ -130,7 +130,7 @@ fn multiply_plainly(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]:
 }
 
 /// Puts `scale · a b` in `c`.
-#[inline]
+#[inline(always)]
 pub(crate) fn multiply_views(c: MatMut<f64>, mode: Accum, scale: f64, a: MatRef<f64>, b: MatRef<f64>) {
     let ((m, k), n) = (a.shape(), b.ncols());
     let is_modest = n.min(k) <= THIN || m * k <= SMALL_FACTOR;

@@ -71,8 +71,8 @@ fn reduce_column<T: Scalar>(a: &mut Matrix<T>, start: usize) -> Reflection<T> {
     let (v, tau) = (&reflection.v, reflection.tau);
     // H A Hᴴ = A − v wᴴ − w vᴴ, for w = τ̄ A v − ½ |τ|² (vᴴ A v) v.
     let mut w = vec![T::zeroed(); v.len()];
-    for j in 0..v.len() {
-        subtract_scaled(&mut w, -v[j], &a.column(start + j)[start..]);
+    for (j, &v) in v.iter().enumerate() {
+        subtract_scaled(&mut w, -v, &a.column(start + j)[start..]);
     }
     let along = 0.5 * tau.squared_modulus() * inner(v, &w).real();
     w.iter_mut().zip(v).for_each(|(w, v)| *w = tau.conjugate() * *w - v.times(along));

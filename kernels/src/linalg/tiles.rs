@@ -87,7 +87,10 @@ impl WithSimd for &mut Product<'_> {
     }
 }
 
-impl Product<'_> {
+type Sweep<'a, S> = fn(&mut Product<'a>, S);
+
+#[expect(clippy::needless_range_loop, reason = "the indices are also places in the matrices")]
+impl<'a> Product<'a> {
     /// Covers these rows of the columns in hand with tiles of one shape. None has more sums than there are registers.
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, rows: Range<usize>, height: usize, width: usize) {
@@ -96,7 +99,7 @@ impl Product<'_> {
                 [$(&[$(Self::sweep_with::<S, $height, $width>),*]),*]
             };
         }
-        let instances: [&[fn(&mut Self, S)]; 4] = instances!(1: 1 2 3 4 5 6 7 8, 2: 1 2 3, 3: 1 2 3, 4: 1 2 3);
+        let instances: [&[Sweep<'a, S>]; 4] = instances!(1: 1 2 3 4 5 6 7 8, 2: 1 2 3, 3: 1 2 3, 4: 1 2 3);
         self.rows = rows;
         instances[width - 1][height - 1](self, simd);
     }

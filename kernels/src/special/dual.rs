@@ -2,6 +2,8 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
+use super::{expm1, log1p};
+
 /// The most terms that a continued fraction may take. Those here need about the cube root of their shapes.
 const MAX_TERMS: u32 = 200_000;
 
@@ -33,13 +35,13 @@ impl Dual {
     }
 
     pub fn ln_1p(self) -> Self {
-        Self { value: self.value.ln_1p(), slope: self.slope / (1.0 + self.value) }
+        Self { value: log1p(self.value), slope: self.slope / (1.0 + self.value) }
     }
 
     /// The logarithm of the complement of the probability whose logarithm this is.
     pub fn log_complement(self) -> Self {
-        let odds = (-self.value).exp_m1().recip();
-        self.chain(-odds.ln_1p(), -odds)
+        let odds = expm1(-self.value).recip();
+        self.chain(-log1p(odds), -odds)
     }
 
     /// Whether adding this to `sum` changes neither its value nor its slope.

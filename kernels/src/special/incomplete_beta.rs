@@ -4,7 +4,7 @@
 
 use super::dual::{Dual, continued_fraction};
 use super::gamma::{LARGE, log_beta_scale, log_ratio_less_tangent};
-use super::{Tail, digamma_difference, is_positive_finite, lbeta, scale_log};
+use super::{Tail, digamma_difference, is_positive_finite, lbeta, log1p, scale_log};
 
 /// Iₓ(a, b).
 pub fn inc_beta(a: f64, b: f64, x: f64) -> f64 {
@@ -51,9 +51,9 @@ pub fn beta_log_density(a: f64, b: f64, x: f64) -> f64 {
     if !is_in_domain(a, b, x) {
         f64::NAN
     } else if x == 0.0 || x == 1.0 {
-        scale_log(a - 1.0, x.ln()) + scale_log(b - 1.0, (-x).ln_1p()) - lbeta(a, b)
+        scale_log(a - 1.0, x.ln()) + scale_log(b - 1.0, log1p(-x)) - lbeta(a, b)
     } else {
-        log_powers(a, b, x) - x.ln() - (-x).ln_1p()
+        log_powers(a, b, x) - x.ln() - log1p(-x)
     }
 }
 
@@ -64,7 +64,7 @@ fn is_in_domain(a: f64, b: f64, x: f64) -> bool {
 /// ln(xᵃ (1 − x)ᵇ / B(a, b)).
 fn log_powers(a: f64, b: f64, x: f64) -> f64 {
     if a < LARGE || b < LARGE {
-        return a * x.ln() + b * (-x).ln_1p() - lbeta(a, b);
+        return a * x.ln() + b * log1p(-x) - lbeta(a, b);
     }
     // Measured from the mean, the two powers have first-order terms that cancel exactly.
     let (total, excess) = (a + b, b * x - a * (1.0 - x));
@@ -86,7 +86,7 @@ fn log_tail(tail: Tail, a: Dual, b: Dual, x: f64) -> Dual {
         powers.slope += a.slope * (x.ln() + digamma_difference(a.value, b.value));
     }
     if b.slope != 0.0 {
-        powers.slope += b.slope * ((-x).ln_1p() + digamma_difference(b.value, a.value));
+        powers.slope += b.slope * (log1p(-x) + digamma_difference(b.value, a.value));
     }
     let y = 1.0 - x;
     let (outer, fraction) = if (b.value + 1.0) * x < (a.value + 1.0) * y {

@@ -41,6 +41,12 @@ pub fn log1p(x: f64) -> f64 {
     }
 }
 
+/// eˣ − 1. Where the subtraction cannot cancel, the exponential is the faster way.
+#[inline]
+pub fn expm1(x: f64) -> f64 {
+    if x.abs() > 1.0 { x.exp() - 1.0 } else { x.exp_m1() }
+}
+
 /// The polynomial with these coefficients, lowest first.
 fn polynomial(x: f64, coefficients: &[f64]) -> f64 {
     coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * x + coefficient)

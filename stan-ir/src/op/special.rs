@@ -18,7 +18,7 @@ math_functions! {
     /// `log(1 + x)`.
     Log1p log1p(x) = special::log1p(x), block block::log1p, partials(_) [1.0 / (1.0 + x)];
     /// `exp(x) − 1`.
-    Expm1 expm1(x) = x.exp_m1(), block block::expm1, partials(_) [x.exp()];
+    Expm1 expm1(x) = special::expm1(x), block block::expm1, partials(_) [x.exp()];
     /// `x` to the power `p`.
     Pow pow(x, p) = x.powf(p), block block::pow,
         partials(y) [
