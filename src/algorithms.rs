@@ -125,9 +125,7 @@ impl Model {
             self.columns()[..self.bound.width(Block::Parameters)].iter().map(claim).collect::<Result<_, _>>()?;
         let parameters = self.variables().iter().filter(|variable| variable.block == Block::Parameters);
         let names: HashSet<&str> = parameters.map(|variable| variable.name.as_str()).collect();
-        let surplus = unclaimed
-            .into_iter()
-            .filter(|(column, _)| names.contains(column.split(['.', ':']).next().unwrap_or(column)));
+        let surplus = unclaimed.into_iter().filter(|(column, _)| names.contains(sampler::variable(column)));
         match surplus.min_by_key(|&(_, place)| place) {
             Some((column, _)) => Err(FitError::Surplus(display_name(column))),
             None => Ok(places),

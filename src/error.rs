@@ -40,6 +40,9 @@ pub enum Error {
         /// How long it is.
         found: usize,
     },
+    /// Initial values were given, but for no parameter.
+    #[error("none of the values is for a variable of the `parameters` block")]
+    NoInitialValues,
     /// The passes cannot run as they were chosen.
     #[error(transparent)]
     Passes(#[from] PassesError),

@@ -30,6 +30,7 @@ mod error;
 mod evaluator;
 mod explain;
 mod function;
+mod init;
 mod likelihood;
 mod model;
 mod passes;

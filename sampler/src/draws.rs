@@ -11,6 +11,7 @@ pub struct ChainDraws {
     /// The model's columns, a row for each draw.
     values: Vec<f64>,
     adaptation: Adaptation,
+    warmup: Option<Box<Self>>,
     rejections: usize,
     first_rejection: Option<String>,
 }
@@ -25,6 +26,11 @@ impl ChainDraws {
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[f64]> {
         let width = self.values.len().checked_div(self.stats.len()).unwrap_or(0);
         (0..self.stats.len()).map(move |draw| &self.values[draw * width..][..width])
+    }
+
+    /// The draws of warmup, if any were saved.
+    pub fn warmup(&self) -> Option<&Self> {
+        self.warmup.as_deref()
     }
 
     /// What warmup learned.
@@ -46,6 +52,10 @@ impl ChainDraws {
 }
 
 impl Sink for ChainDraws {
+    fn warmup_draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
+        self.warmup.get_or_insert_default().draw(draw)
+    }
+
     fn adapted(&mut self, adaptation: &Adaptation) -> io::Result<()> {
         self.adaptation.clone_from(adaptation);
         Ok(())

@@ -1,5 +1,9 @@
 //! The command, run in a folder of its own.
 
+mod algorithms;
+
+mod diagnostics;
+
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};

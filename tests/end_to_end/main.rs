@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod algorithms;
 mod api;
 #[cfg(feature = "cli")]
 mod command;
@@ -12,5 +13,6 @@ mod errors;
 mod explain;
 mod language;
 mod layout;
+mod likelihood;
 mod parameter_order;
 mod passes;

@@ -49,12 +49,13 @@ impl Header {
     /// Puts the model's columns of a row in `values`. Returns the sampler's, and the label of the chain.
     pub fn row(&self, line: &str, values: &mut Vec<f64>) -> Result<(Stats, Option<f64>), CsvFault> {
         let (mut sampler, mut label) = (Stats { log_density: f64::NAN, ..Stats::default() }.values(), None);
-        let mut texts = line.split(self.delimiter);
         let wrong_width = || CsvFault::Width { expected: self.fields.len(), found: line.split(self.delimiter).count() };
+        let mut rest = Some(line);
         values.clear();
         for (name, role) in &self.fields {
-            let text = texts.next().ok_or_else(wrong_width)?;
-            let number = || text.parse().or_else(|_| self.unusual_number(name, text));
+            let number;
+            (number, rest) = self.first_value(rest.ok_or_else(wrong_width)?);
+            let number = || number.map_err(|text| CsvFault::Number { column: display_name(name), text: quoted(text) });
             match *role {
                 Role::Model => values.push(number()?),
                 Role::Sampler(index) => sampler[index] = number()?,
@@ -62,19 +63,30 @@ impl Header {
                 Role::Ignored => {}
             }
         }
-        if texts.all(|text| bare(text).is_empty()) { Ok((stats(sampler), label)) } else { Err(wrong_width()) }
+        let is_padding = rest.unwrap_or("").split(self.delimiter).all(|text| bare(text).is_empty());
+        if is_padding { Ok((stats(sampler), label)) } else { Err(wrong_width()) }
+    }
+
+    /// The number that begins `text`, or else the text in its place; and what follows the delimiter after it.
+    #[inline]
+    fn first_value<'t>(&self, text: &'t str) -> (Result<f64, &'t str>, Option<&'t str>) {
+        if let Ok((number, length)) = fast_float2::parse_partial(text)
+            && text.as_bytes().get(length) == Some(&(self.delimiter as u8))
+        {
+            return (Ok(number), text.get(length + 1..));
+        }
+        let (value, rest) = text.split_once(self.delimiter).map_or((text, None), |(value, rest)| (value, Some(rest)));
+        (self.lenient_number(value).ok_or(value), rest)
     }
 
     /// A number as R or a spreadsheet writes it.
-    #[cold]
-    fn unusual_number(&self, column: &str, text: &str) -> Result<f64, CsvFault> {
-        let number = match bare(text) {
-            "NA" => Ok(f64::NAN),
+    fn lenient_number(&self, text: &str) -> Option<f64> {
+        match bare(text) {
+            "NA" => Some(f64::NAN),
             // Semicolons are the delimiter where the decimal mark is a comma.
-            text if self.delimiter == ';' => text.replace(',', ".").parse(),
-            text => text.parse(),
-        };
-        number.map_err(|_| CsvFault::Number { column: display_name(column), text: quoted(text) })
+            text if self.delimiter == ';' => text.replace(',', ".").parse().ok(),
+            text => text.parse().ok(),
+        }
     }
 }
 

@@ -35,7 +35,7 @@ pub enum CsvFault {
     #[error("two columns are called {0}")]
     Repeated(String),
     /// A row is longer or shorter than the header.
-    #[error("the row has {found} values, but the header names {expected}")]
+    #[error("the number of values is {found}, but the header names {expected}")]
     Width {
         /// The number of columns.
         expected: usize,
@@ -134,6 +134,11 @@ fn require_same_columns(first: &str, expected: &[String], found: &[String]) -> R
     })
 }
 
+/// Whether what follows a `#` makes it a value such as `#N/A` or `#DIV/0!`, and no comment.
+fn is_spreadsheet_error(text: &str) -> bool {
+    ["N/A", "NAME?", "NULL!", "NUM!", "DIV/0!", "REF!", "VALUE!"].iter().any(|error| text.starts_with(error))
+}
+
 /// A file, some of whose lines have been read.
 #[derive(Default)]
 struct Reader {
@@ -152,7 +157,8 @@ struct Reader {
 impl Reader {
     fn line(&mut self, number: usize, line: &str) -> Result<(), CsvFault> {
         let (is_ended, line) = (line.ends_with(['\n', '\r']), line.trim_matches([' ', '\n', '\r']));
-        if let Some(comment) = line.trim_start_matches('"').strip_prefix('#') {
+        if let Some(comment) = line.trim_start_matches('"').strip_prefix('#').filter(|rest| !is_spreadsheet_error(rest))
+        {
             self.comments.read(comment, self.chains.last_mut());
             return Ok(());
         }

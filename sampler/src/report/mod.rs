@@ -103,7 +103,7 @@ impl Report<'_> {
         let (chains, rows) = (self.draws.chains().len(), self.summary.rows().len());
         write!(f, "<h2>Traces, densities and ranks</h2>\n<p class=\"note\">")?;
         (1..=chains.min(plots::CHAINS)).try_for_each(|k| write!(f, r#"<span class="key c{k}">chain {k}</span>"#))?;
-        write!(f, r#"<span class="key divergence">divergence</span>Chains that have mixed have flat ranks."#)?;
+        write!(f, r#"<span class="key divergence">divergence</span><br>Chains that have mixed have flat ranks."#)?;
         if chains > plots::CHAINS {
             write!(f, " Only {} of {chains} chains are drawn.", plots::CHAINS)?;
         }

@@ -34,7 +34,7 @@ impl Axis {
 
     /// At most about five round values inside it, with their labels.
     fn ticks(self) -> impl Iterator<Item = (f64, String)> {
-        let rough = (self.high - self.low) / 5.0;
+        let rough = (self.high - self.low) / 5.9;
         let unit = 10_f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0].into_iter().map(|k| k * unit).find(|&step| step >= rough).unwrap_or(10.0 * unit);
         let exponent = |x: f64| (x.log10() + 1e-9).floor();

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::warnings::{MAX_R_HAT, MIN_E_BFMI, MIN_ESS_PER_CHAIN};
 use super::{ColumnSummary, Summary};
-use crate::table::{Table, fixed, rounded};
+use crate::table::{Table, fixed, list, rounded};
 use crate::vector::{mean, variance};
 use crate::{ChainDraws, Stats};
 
@@ -63,6 +63,7 @@ impl Summary {
     /// What it means that there is no warning.
     pub(crate) fn all_clear(&self) -> &'static str {
         match self.rows.iter().any(|row| !row.r_hat.is_nan()) {
+            _ if !self.has_moved => "Mixing is not judged, since nothing shows that the draws come from Markov chains.",
             true => "No problems were found.",
             false => "Mixing cannot be judged: there are too few draws, or none that differ.",
         }
@@ -98,6 +99,7 @@ impl Summary {
             format!("The lowest {kind} ESS is {ess:.0}, for {name}; it should be at least {wanted}.")
         };
         let e_bfmi = self.chains.iter().map(|chain| chain.e_bfmi).filter(|x| !x.is_nan()).reduce(f64::min);
+        let undefined: Vec<_> = self.rows.iter().filter(|row| row.median.is_nan()).collect();
         let sentences = [
             least(|row| -row.r_hat).map(|(negated, name)| {
                 format!("The highest R-hat is {:.3}, for {name}; it should be at most {MAX_R_HAT}.", -negated)
@@ -105,6 +107,9 @@ impl Summary {
             least(|row| row.ess_bulk).map(|worst| ess("bulk", worst)),
             least(|row| row.ess_tail).map(|worst| ess("tail", worst)),
             e_bfmi.map(|worst| format!("The lowest E-BFMI is {worst:.2}; it should be at least {MIN_E_BFMI}.")),
+            (!undefined.is_empty()).then(|| {
+                format!("There are no diagnostics for {}, because of NaN.", list(&undefined, |row| row.name.clone()))
+            }),
         ];
         sentences.into_iter().flatten().collect()
     }

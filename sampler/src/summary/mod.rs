@@ -18,7 +18,9 @@ use crate::vector::mean;
 use crate::{ChainDraws, Draws, Error, Stats, display_name, pool};
 
 /// The columns that are taken from the rows at a time, so that each line of the cache is fetched once.
-const BATCH: usize = 16;
+const BATCH: usize = 64;
+/// Fewer columns are not worth a thread.
+const MIN_BATCH: usize = 8;
 
 /// A row of estimates and diagnostics for each column, and warnings about the fit.
 ///
@@ -29,6 +31,8 @@ pub struct Summary {
     rows: Vec<ColumnSummary>,
     chains: Vec<ChainSummary>,
     warnings: Vec<Warning>,
+    /// Whether the draws come from Markov chains.
+    has_moved: bool,
 }
 
 impl Summary {
@@ -47,7 +51,8 @@ impl Summary {
             let (row, scores) = layout.summarise(display_name(&draws.columns()[column]), values);
             (row, symptoms.suspicion(&scores))
         };
-        let columns = Vec::from_iter(0..draws.columns().len());
+        // Names that end so are an algorithm's own, such as Pathfinder's `path__`.
+        let columns: Vec<_> = (0..draws.columns().len()).filter(|&k| !draws.columns()[k].ends_with("__")).collect();
         let mut rows = map_columns(&arranged, &columns, threads, summarise).map_err(Error::Thread)?;
         let log_density = layout.stats(&chains, |stats| stats.log_density);
         if symptoms.has_moved() && !log_density.iter().all(|value| value.is_nan()) {
@@ -55,7 +60,12 @@ impl Summary {
         }
         let chains: Vec<_> = draws.chains().iter().map(ChainSummary::new).collect();
         let warnings = symptoms.warnings(draws.chains(), &chains, &rows);
-        Ok(Self { rows: rows.into_iter().map(|(row, _)| row).collect(), chains, warnings })
+        Ok(Self {
+            rows: rows.into_iter().map(|(row, _)| row).collect(),
+            chains,
+            warnings,
+            has_moved: symptoms.has_moved(),
+        })
     }
 
     /// The rows: `lp__` if the model has parameters, then the model's columns in order.
@@ -103,7 +113,7 @@ pub(crate) fn map_columns<R: Send>(
     threads: usize,
     work: impl Fn(usize, Vec<f64>) -> R + Sync,
 ) -> io::Result<Vec<R>> {
-    let batches = columns.chunks(BATCH);
+    let batches = columns.chunks(columns.len().div_ceil(threads.max(1)).clamp(MIN_BATCH, BATCH));
     let of_batch = |batch: &[usize]| {
         batch.iter().zip(transposed(rows, batch)).map(|(&column, values)| work(column, values)).collect::<Vec<_>>()
     };

@@ -11,6 +11,7 @@ use crate::{ChainDraws, Stats};
 pub(super) const MAX_R_HAT: f64 = 1.01;
 pub(super) const MIN_ESS_PER_CHAIN: usize = 100;
 pub(super) const MIN_E_BFMI: f64 = 0.3;
+const MIN_ACCEPT_STAT: f64 = 0.1;
 /// A column is named for low E-BFMI if it is correlated with the energy at least this much.
 const MIN_ENERGY_CORRELATION: f64 = 0.5;
 /// A column is named for divergences if they lie this many standard deviations from its centre on average...
@@ -29,6 +30,11 @@ pub enum Warning {
         total: usize,
         /// The columns in whose tails the divergences gather.
         columns: Vec<String>,
+    },
+    /// Some chains accept almost no proposal.
+    Stuck {
+        /// The chains concerned, counted from zero.
+        chains: Vec<usize>,
     },
     /// The chains disagree.
     RHat {
@@ -147,6 +153,9 @@ impl Symptoms {
             let columns = exceeding(rows, MIN_DIVERGENCE_SHIFT, |_, suspicion| suspicion.divergence_shift);
             warnings.push(Warning::Divergences { count, total, columns: columns.map(|(name, _)| name).collect() });
         }
+        let is_stuck = |&chain: &usize| records[chain].step_size > 0.0 && records[chain].accept_stat < MIN_ACCEPT_STAT;
+        let stuck: Vec<_> = (0..records.len()).filter(|chain| self.has_moved && is_stuck(chain)).collect();
+        warnings.extend((!stuck.is_empty()).then_some(Warning::Stuck { chains: stuck }));
         // Without parameters the draws are independent, so there is no mixing to doubt.
         if self.has_moved {
             let columns: Vec<_> = exceeding(rows, MAX_R_HAT, |row, _| row.r_hat).collect();
@@ -198,6 +207,12 @@ impl fmt::Display for Warning {
                 }
                 write!(f, "Raise the target acceptance rate; if they remain, reparameterise the model.")
             }
+            Self::Stuck { chains } => write!(
+                f,
+                "Almost no proposal was accepted in {}, so the draws there hardly move. Raise the target acceptance \
+                 rate, or warm up for longer.",
+                list(chains, |chain| format!("chain {}", chain + 1)),
+            ),
             Self::RHat { columns } => write!(
                 f,
                 "The chains have not mixed: R-hat is above {MAX_R_HAT} for {}. Run them for longer; if they still \

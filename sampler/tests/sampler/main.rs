@@ -2,7 +2,10 @@
 
 mod approximating;
 mod densities;
+mod loo;
 mod output;
+mod reading;
+mod report;
 mod sampling;
 mod starting;
 mod summary;

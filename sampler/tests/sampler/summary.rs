@@ -5,10 +5,10 @@ use expect_test::expect;
 use stanlift_sampler::{ChainDraws, Draw, Draws, Sink, Stats, Summary};
 
 /// A column's values in each chain.
-type Series = Vec<Vec<f64>>;
+pub type Series = Vec<Vec<f64>>;
 
 /// An autoregression on noise from the MINSTD generator, with each chain `shift` above the one before.
-fn series(chains: usize, draws: usize, memory: f64, shift: f64) -> Series {
+pub fn series(chains: usize, draws: usize, memory: f64, shift: f64) -> Series {
     const MODULUS: u64 = 2_147_483_647;
     let mut state = 1;
     let chain = |chain| {
@@ -23,12 +23,12 @@ fn series(chains: usize, draws: usize, memory: f64, shift: f64) -> Series {
     (0..chains).map(chain).collect()
 }
 
-fn mapped(series: &Series, f: impl Fn(f64) -> f64) -> Series {
+pub fn mapped(series: &Series, f: impl Fn(f64) -> f64) -> Series {
     series.iter().map(|chain| chain.iter().copied().map(&f).collect()).collect()
 }
 
 /// Makes a fit from named columns, and from each row's statistics.
-fn fit(columns: &[(impl ToString, Series)], stats: impl Fn(&[f64]) -> Stats) -> Draws {
+pub fn fit(columns: &[(impl ToString, Series)], stats: impl Fn(&[f64]) -> Stats) -> Draws {
     let chain = |(chain, first): (usize, &Vec<f64>)| {
         let mut sink = ChainDraws::default();
         for draw in 0..first.len() {
@@ -116,7 +116,7 @@ fn uneven_chains_are_cut_to_the_shortest() {
     uneven[1].truncate(60);
     uneven[2].clear();
     let even = vec![uneven[0][..60].to_vec(), uneven[1].clone()];
-    assert_eq!(summarise(uneven), summarise(even));
+    assert_eq!(summarise(uneven).rows(), summarise(even).rows());
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn a_wide_fit_is_abridged() {
     let columns: Vec<_> = names.zip(0..).map(|(name, i)| (name, mapped(&noise, |x| x + f64::from(i)))).collect();
     let draws = fit(&columns, |_| Stats::default());
     let summary = Summary::in_parallel(&draws, 3).unwrap();
-    assert_eq!(summary, draws.summary());
+    assert_eq!(summary.rows(), draws.summary().rows());
     assert_eq!(format!("{summary:#}").lines().count(), 202);
     expect![[r#"
                        mean   mcse    sd      5%     50%     95%  ess_bulk  ess_tail  r_hat
@@ -177,4 +177,62 @@ fn warnings_name_the_columns_at_fault() {
 
         warning: 11 of 1200 draws reached the maximum tree depth of 10, which slows mixing but adds no bias. Raise the limit, or centre and scale the predictors.
     "#]].assert_eq(&fit(&columns, stats).summary().to_string());
+}
+
+#[test]
+fn quantiles_are_exact_whatever_the_tails() {
+    let noise = series(2, 1001, 0.0, 0.0);
+    let shapes: [fn(f64) -> f64; 4] =
+        [|x| (x * 1400.0).exp(), |x| 1e9 + x * 1e-6, |x| x.powi(-9), |x| f64::from(x > 0.3)];
+    for shape in shapes {
+        let column = mapped(&noise, shape);
+        let mut sorted = column[0].clone();
+        sorted.sort_by(f64::total_cmp);
+        let summary = fit(&[("x", column[..1].to_vec())], |_| Stats::default()).summary();
+        let x = summary.get("x").unwrap();
+        assert_eq!([x.q5, x.median, x.q95], [sorted[50], sorted[500], sorted[950]]);
+    }
+}
+
+#[test]
+fn e_bfmi_matches_arviz() {
+    let summary = fit(&[("x", series(2, 100, 0.8, 0.0))], |row| Stats { energy: row[0], ..Stats::default() }).summary();
+    let found: Vec<f64> = summary.chains().iter().map(|chain| chain.e_bfmi).collect();
+    assert_relative_eq!(found[..], [0.291_296_665_225_121_9, 0.467_957_777_025_693_8], max_relative = 1e-12);
+}
+
+#[test]
+fn a_diagnosis_says_what_was_and_was_not_judged() {
+    let noise = series(2, 600, 0.0, 0.0);
+    let columns = [("x", noise.clone()), ("gap", mapped(&noise, |_| f64::NAN)), ("path__", series(2, 600, 0.0, 9.0))];
+    let diagnosis = |accept_stat, step_size| {
+        let stats = |row: &[f64]| Stats { accept_stat, step_size, energy: row[0] * step_size, ..Stats::default() };
+        fit(&columns, stats).summary().diagnosis().to_string()
+    };
+    expect![[r#"
+                 draws  step size  accept  gradients  divergent  max depth  E-BFMI
+        chain 1    600      0.500    0.90        0.0          0          0    1.95
+        chain 2    600      0.500    0.90        0.0          0          0    2.11
+
+        The highest R-hat is 1.000, for x; it should be at most 1.01.
+        The lowest bulk ESS is 1200, for lp__; it should be at least 200.
+        The lowest tail ESS is 1112, for x; it should be at least 200.
+        The lowest E-BFMI is 1.95; it should be at least 0.3.
+        There are no diagnostics for gap, because of NaN.
+
+        No problems were found.
+    "#]]
+    .assert_eq(&diagnosis(0.9, 0.5));
+    assert!(diagnosis(0.01, 0.5).contains("Almost no proposal was accepted in chain 1 and chain 2"));
+    assert!(diagnosis(0.0, 0.0).contains("Mixing is not judged"));
+}
+
+#[test]
+fn variables_and_elements_are_selected() {
+    let columns = ["a.1.1", "a.2.1", "ab", "b.1", "b.2"].map(|name| (name, series(2, 5, 0.0, name.len() as f64)));
+    let draws = fit(&columns, |_| Stats::default());
+    let selected = draws.select(&["b", "a[2, 1]"]).unwrap();
+    assert_eq!(selected.columns(), ["a.2.1", "b.1", "b.2"]);
+    assert_eq!(selected.get("b[2]"), draws.get("b[2]"));
+    assert_eq!(draws.select(&["b[3]"]).unwrap_err().0, "b[3]");
 }

@@ -13,7 +13,7 @@ use stanlift::{Backend, Format, Function, Settings, Terms};
 #[command(name = "stanlift", version)]
 pub enum Command {
     /// Sample the posterior, write a Stan CSV file for each chain, and print a summary
-    Sample(Sample),
+    Sample(crate::sample::Sample),
     /// Find the posterior's mode by L-BFGS
     Optimize(crate::approximate::Optimize),
     /// Draw from the normal approximation at the posterior's mode
@@ -112,46 +112,6 @@ impl TermFlags {
 }
 
 #[derive(Args)]
-pub struct Sample {
-    #[command(flatten)]
-    pub input: Input,
-    /// The folder for the CSV files [default: a new one, named after the program]
-    #[arg(long, value_name = "DIR")]
-    pub output: Option<PathBuf>,
-    /// Replace the results that the folder already holds
-    #[arg(long, requires = "output")]
-    pub force: bool,
-    /// The number of chains
-    #[arg(long, default_value_t = Settings::default().chains)]
-    chains: usize,
-    /// How many chains may run at once; the draws do not depend on it
-    #[arg(long, default_value_t = Settings::default().threads)]
-    threads: usize,
-    /// Draws per chain that are spent on adaptation and not kept
-    #[arg(long, default_value_t = Settings::default().warmup)]
-    warmup: usize,
-    /// Draws per chain that are kept
-    #[arg(long, default_value_t = Settings::default().draws)]
-    draws: usize,
-    /// The acceptance rate to tune for (Stan's adapt_delta); a higher one diverges less
-    #[arg(long, value_name = "RATE", default_value_t = Settings::default().target_accept)]
-    target_accept: f64,
-    /// The most times that a trajectory may double
-    #[arg(long, value_name = "DEPTH", default_value_t = Settings::default().max_tree_depth)]
-    max_tree_depth: u32,
-    /// Show every element of large variables in the summary
-    #[arg(long)]
-    pub full_summary: bool,
-}
-
-impl Sample {
-    pub fn settings(&self) -> Settings {
-        let &Self { chains, threads, warmup, draws, target_accept, max_tree_depth, .. } = self;
-        Settings { chains, threads, warmup, draws, seed: self.input.seed, target_accept, max_tree_depth }
-    }
-}
-
-#[derive(Args)]
 pub struct Emit {
     #[command(flatten)]
     pub input: Input,
@@ -174,7 +134,7 @@ fn pass_names() -> PossibleValuesParser {
 }
 
 /// Parses the name of one of `values`.
-fn one_of<T: Copy + Send + Sync + 'static>(
+pub fn one_of<T: Copy + Send + Sync + 'static>(
     values: &'static [T],
     name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {

@@ -25,8 +25,16 @@ pub enum Error {
     PointLength { number: usize, found: usize, dim: usize },
     #[error("{} holds no point to time the gradient at", .0.display())]
     NoPoints(PathBuf),
-    #[error("`--draws` must be at least 1, since warmup draws are not kept")]
+    #[error("`--draws` must be at least 1")]
     NoDraws,
+    #[error("could not start from {}: {cause}", path.display())]
+    Init { path: PathBuf, cause: Box<stanlift::Error> },
+    #[error("`--init` gives {given} starts for {chains} chains; give one for all, or one for each")]
+    InitCount { given: usize, chains: usize },
+    #[error("{} holds no step size and diagonal or low-rank metric, as `sample` writes in a _metric.json file", .0.display())]
+    NoMetric(PathBuf),
+    #[error("sampling was interrupted")]
+    Interrupted,
     #[error("{} already holds results; choose another `--output`, or replace them with `--force`", .0.display())]
     Occupied(PathBuf),
     #[error(transparent)]

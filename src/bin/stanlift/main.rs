@@ -5,12 +5,16 @@ mod arguments;
 mod bench;
 mod chain_file;
 mod diagnostics;
+mod digest;
 mod emit;
 mod error;
 mod estimates;
 mod fit;
 mod generate;
+mod inits;
 mod input;
+mod interrupt;
+mod metric_file;
 mod output;
 mod passes;
 mod points;
@@ -26,6 +30,9 @@ use stanlift::Terms;
 use arguments::Command;
 use error::Error;
 
+/// The status that shells give a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
 fn main() -> ExitCode {
     let command = match Command::try_parse() {
         Ok(command) => command,
@@ -37,7 +44,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             note(format_args!("error: {error}"));
-            ExitCode::FAILURE
+            if matches!(error, Error::Interrupted) { ExitCode::from(INTERRUPTED) } else { ExitCode::FAILURE }
         }
     }
 }

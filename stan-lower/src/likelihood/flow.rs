@@ -89,7 +89,7 @@ impl<'p> Flow<'p> {
         let (variate, all) = (self.of_expression(site.variate()), self.of_all(&site.density.arguments));
         match (variate.parameters && !variate.measurements, site.is_censored(self.program)) {
             (true, false) => Sources::PRIOR,
-            (false, false) if all.parameters => all | Sources::LIKELIHOOD,
+            (false, _) if all.parameters => all | Sources::LIKELIHOOD,
             _ => all,
         }
     }

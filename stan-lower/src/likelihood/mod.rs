@@ -35,9 +35,9 @@ pub enum Obstacle {
     NoObservations,
     #[error("this variate is made of both data and parameters, so its density may be likelihood or prior")]
     MixedVariate,
-    #[error(
-        "this term depends on data and parameters, but is no bare density, so its observations cannot be told apart"
-    )]
+    #[error("this variate is a constant, so its density may be an observation, a part of one, or a prior")]
+    ConstantVariate,
+    #[error("this term may be part of the likelihood, but is no bare density of data, so it cannot be split")]
     OpaqueTerm,
     #[error("this is one joint density of many numbers, which cannot be split into observations")]
     Joint,
@@ -87,6 +87,9 @@ impl<'p> Finder<'p> {
         }
         if variate.parameters {
             return Ok(());
+        }
+        if !variate.data {
+            return Err(Indivisible { obstacle: Obstacle::ConstantVariate, span: site.variate().span });
         }
         // In a loop, each trip's container is one observation.
         if site.grouping() == Grouping::Joint && !increment.is_repeated {

@@ -8,6 +8,7 @@ use stanlift_ir::{Buffer, Builder, Cell, Length, Module, Real, ScalarType, Stage
 
 use super::Model;
 use super::declaration::{Declared, declarations};
+use crate::data::{Data, DataError};
 use crate::library::transforms;
 use crate::likelihood::{self, Indivisible, Recorder};
 use crate::program::Frame;
@@ -65,16 +66,28 @@ impl Model {
         self.entry("unconstrain", self.width(Block::Parameters), self.dim, |frame, draw, point| {
             let b = frame.cx.b;
             for declared in declarations(&frame.cx.unit.program.parameters) {
-                let (cx, parts) = (declared.context(frame), &self.storage[&declared.variable()]);
-                let value = self.read_parameter(b, declared, draw);
-                let placed = value.zip(parts, |value, part| (value.clone(), part.coordinates.clone()));
-                declared.transforms(frame, &self.shape(b, declared)).zip(&placed, |transform, (value, coordinates)| {
-                    let write = |index: &[_], k, free| point.set(coordinates.position(b, index) + k, free);
-                    transforms::unconstrain(cx, transform, value, &write);
-                });
-                frame.bind(declared.variable(), value, false);
+                self.unconstrain_parameter(frame, declared, self.read_parameter(b, declared, draw), point);
             }
         })
+    }
+
+    /// `fn(point: real[dim]) mut(chosen: real[dim])`, which writes the coordinates of the parameters that `values`
+    /// names. Where their bounds depend on other parameters, those come from `point`.
+    pub fn lower_initialise(&self, values: &Data) -> Result<Module, DataError> {
+        let fit = |variable| {
+            let extents = self.storage[&variable].map(|part| part.extent.clone());
+            values.contains(&self.program[variable].name).then(|| values.fit(&self.program, variable, &extents))
+        };
+        let given = declarations(&self.program.parameters).map(|declared| fit(declared.variable()).transpose());
+        let given = given.collect::<Result<Vec<_>, _>>()?;
+        Ok(self.entry("initialise", self.dim, self.dim, |frame, point, chosen| {
+            for (declared, given) in declarations(&frame.cx.unit.program.parameters).zip(given) {
+                match given.map(|value| value.map(|part| part.stage(frame.cx.b))) {
+                    Some(value) => self.unconstrain_parameter(frame, declared, value, chosen),
+                    None => self.constrain_parameter(frame, declared, point),
+                }
+            }
+        }))
     }
 
     /// `fn(parameters: real[width]) mut(terms: real[+])`, which takes the parameters' columns of a draw. It writes two
@@ -137,18 +150,38 @@ impl Model {
     }
 
     fn constrain_parameters<'a>(&self, frame: &Frame<'a>, point: Buffer<'a, Real<'a>>) {
+        declarations(&frame.cx.unit.program.parameters).for_each(|it| self.constrain_parameter(frame, it, point));
+    }
+
+    /// Binds a parameter to its value at `point`.
+    fn constrain_parameter<'a>(&self, frame: &Frame<'a>, declared: Declared<'a>, point: Buffer<'a, Real<'a>>) {
         let b = frame.cx.b;
-        for declared in declarations(&frame.cx.unit.program.parameters) {
-            declared.at(frame, || {
-                let transforms = declared.transforms(frame, &self.shape(b, declared));
-                let value = transforms.zip(&self.storage[&declared.variable()], |transform, part| {
-                    let coordinates = part.coordinates.clone();
-                    let free = Rc::new(move |index: &[_], k| point.get(coordinates.position(b, index) + k));
-                    transforms::constrain(declared.context(frame), transform, &part.extent.stage(b), free).reusable()
-                });
-                frame.bind(declared.variable(), value, frame.locals_vary);
+        declared.at(frame, || {
+            let transforms = declared.transforms(frame, &self.shape(b, declared));
+            let value = transforms.zip(&self.storage[&declared.variable()], |transform, part| {
+                let coordinates = part.coordinates.clone();
+                let free = Rc::new(move |index: &[_], k| point.get(coordinates.position(b, index) + k));
+                transforms::constrain(declared.context(frame), transform, &part.extent.stage(b), free).reusable()
             });
-        }
+            frame.bind(declared.variable(), value, frame.locals_vary);
+        });
+    }
+
+    /// Binds a parameter to `value`, and writes its coordinates in `point`.
+    fn unconstrain_parameter<'a>(
+        &self,
+        frame: &Frame<'a>,
+        declared: Declared<'a>,
+        value: Val<'a>,
+        point: Buffer<'a, Real<'a>>,
+    ) {
+        let b = frame.cx.b;
+        let parts = value.zip(&self.storage[&declared.variable()], |value, part| (value.clone(), part.clone()));
+        declared.transforms(frame, &self.shape(b, declared)).zip(&parts, |transform, (value, part)| {
+            let write = |index: &[_], k, free| point.set(part.coordinates.position(b, index) + k, free);
+            transforms::unconstrain(declared.context(frame), transform, value, &write);
+        });
+        frame.bind(declared.variable(), value, false);
     }
 
     /// Runs a block whose variables belong to the draw, and validates them at its end.
