@@ -104,6 +104,7 @@ fn regressions_agree_after_every_pass_and_each_rewrite_of_the_specialiser_fires(
         Finding::Split { .. } => Some(4),
         Finding::Multiplied { .. } => Some(5),
         Finding::Unspecialised(_) => Some(6),
+        Finding::Lifted { .. } => Some(7),
         Finding::Vectorised | Finding::Unvectorised(_) => None,
     };
     let counts = names.map(|_| Cell::new(0));

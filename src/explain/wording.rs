@@ -100,6 +100,9 @@ fn word(finding: Finding) -> Worded {
         Finding::Multiplied { rows, columns } => {
             ("Multiplied", rows, format!("{rows} rows of {columns} predictors are one matrix product"))
         }
+        Finding::Lifted { rows } => {
+            ("Lifted", rows, format!("what does not depend on earlier steps is computed for all {rows} in advance"))
+        }
         Finding::Unspecialised(obstacle) => ("Not specialised on the data", 0, reason(obstacle).to_owned()),
         Finding::Vectorised => ("Vectorised", 0, "a loop computes several rows at once".to_owned()),
         Finding::Unvectorised(obstacle) => ("Not vectorised", 0, reason(obstacle).to_owned()),

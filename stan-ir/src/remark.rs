@@ -27,6 +27,8 @@ pub enum Finding {
     Split { rows: usize, parts: usize },
     /// A sum over `columns` columns of data became a product of a matrix and a vector.
     Multiplied { rows: usize, columns: usize },
+    /// What does not depend on earlier trips is computed before the loop, for all its `rows` at once.
+    Lifted { rows: usize },
     /// The loop was not specialised.
     Unspecialised(Obstacle),
     /// The loop's trips run in pairs.

@@ -90,6 +90,11 @@ const BUILT_IN: &[BuiltIn] = &[
         run: |module| Ok(simplify::run(module, Optimise::KeepDerivatives, Unroll::Small)),
     },
     BuiltIn {
+        name: "lift",
+        summary: "Takes out of a recurrence the work that does not depend on earlier trips.",
+        run: |module| Ok(specialise::lift::run(module)),
+    },
+    BuiltIn {
         name: "differentiate",
         summary: "Turns a density into a function that also gives its gradient, by reverse mode.",
         run: differentiate::run,
@@ -147,8 +152,7 @@ impl Pipeline {
             "forward-sums",
             "simplify",
             "specialise",
-            "unroll",
-            "differentiate",
+            "unroll", "lift", "differentiate",
             "polish",
             "factor",
             "vectorise",

@@ -163,7 +163,7 @@ impl<'a> Sweeps<'a> {
                 |(k, &value): (usize, &Value)| if reads >> k & 1 == 1 { Real::wrap(b, r.get(value)) } else { adjoint };
             let operands: Vec<Real> = args.iter().chain([&result]).enumerate().map(operand).collect();
             let partial = op.partial(position, &operands[..args.len()], operands[args.len()]);
-            self.accumulate(arg, adjoint * partial.expect("an active op is differentiable"));
+            self.accumulate(arg, scaled(adjoint, partial.expect("an active op is differentiable")));
         }
     }
 
@@ -241,5 +241,16 @@ impl<'a> Sweeps<'a> {
             let shadow = self.shadow(output);
             self.len(shadow).times(|k| shadow.set(k, 0.0));
         }
+    }
+}
+
+/// `adjoint × partial`, with one multiplication for a chain of constant partials.
+fn scaled<'a>(adjoint: Real<'a>, partial: Real<'a>) -> Real<'a> {
+    let b = adjoint.builder();
+    match b.operands_of(Op::Mul, adjoint.value()).map(|operands| operands.map(|value| Real::wrap(b, value))) {
+        Some([rest, factor]) if factor.known().zip(partial.known()).is_some_and(|(a, b)| (a * b).is_normal()) => {
+            rest * (factor * partial)
+        }
+        _ => adjoint * partial,
     }
 }

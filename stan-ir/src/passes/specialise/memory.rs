@@ -42,6 +42,13 @@ struct Contents {
 #[derive(Clone, Default)]
 pub(super) struct Buffers(FxHashMap<Value, Rc<Contents>>);
 
+impl Buffers {
+    /// Gives one buffer the contents that it had `earlier`.
+    pub fn revert(&mut self, buffer: Value, earlier: &Self) {
+        self.0.insert(buffer, Rc::clone(&earlier.0[&buffer]));
+    }
+}
+
 pub(super) struct Memory<'a> {
     pub planner: Planner<'a>,
     pub buffers: Buffers,
@@ -153,24 +160,32 @@ impl<'a> Memory<'a> {
         self.carry_out_additions(buffer);
         let contents = Rc::clone(&self.buffers.0[&buffer]);
         let indices = if self.planner.terms.is_uniform(indices.numbers) { Rows { len: 1, ..indices } } else { indices };
-        let Some(mosaic) = &contents.mosaic else { return self.fetch(contents.element, contents.tiles[0], indices) };
+        let Some(mosaic) = &contents.mosaic else { return self.fetch(&contents, 0, indices) };
         let tiles = mosaic.tiles_at(&mut self.planner.terms, indices).into_iter();
-        let parts =
-            tiles.map(|(tile, rows, own)| Part { rows, term: self.fetch(contents.element, contents.tiles[tile], own) });
+        let parts = tiles.map(|(tile, rows, own)| Part { rows, term: self.fetch(&contents, tile, own) });
         let parts = parts.collect();
         self.planner.terms.case(parts)
     }
 
-    fn fetch(&mut self, element: ScalarType, tile: Tile, rows: Rows) -> Term {
-        match tile {
+    fn fetch(&mut self, contents: &Contents, tile: usize, rows: Rows) -> Term {
+        let element = contents.element;
+        match contents.tiles[tile] {
             Tile::Unspecified => self.planner.terms.constant(Scalar::from_bits(element, 0)),
             Tile::Resident(memory) => {
                 self.frozen.insert(memory);
                 self.planner.terms.gather(element, memory, rows.numbers)
             }
             Tile::Term(term) => {
-                let is_forwarded = self.planner.recall(term).is_none() && self.pays_to_forward(term, rows);
-                let source = if is_forwarded { term } else { self.planner.materialise(term) };
+                if self.planner.recall(term).is_none() {
+                    if self.pays_to_forward(term, rows) {
+                        return self.planner.terms.select(term, rows);
+                    }
+                    // The elements of a small vector are often one computation, as those of a simplex are.
+                    let near = &contents.tiles[tile.saturating_sub(MAX_SHAPES)..contents.tiles.len().min(tile + MAX_SHAPES)];
+                    let others = near.iter().filter_map(|tile| if let Tile::Term(other) = *tile { Some(other) } else { None });
+                    self.planner.materialise_together(&[term].into_iter().chain(others).collect::<Vec<_>>());
+                }
+                let source = self.planner.materialise(term);
                 self.planner.terms.select(source, rows)
             }
         }

@@ -10,6 +10,7 @@
 
 mod execute;
 mod kernel;
+pub(super) mod lift;
 mod memory;
 mod order;
 mod product;
@@ -32,8 +33,6 @@ use memory::{Memory, Tile};
 use query::Planner;
 use term::Rows;
 
-/// However small the data, a nest may have this many rows, and columns may take this many words.
-const FREE_BUDGET: Budget = Budget { rows: 1 << 17, words: 1 << 24 };
 /// A refused loop is peeled into copies of its body, so that the loops inside have their turn, up to these limits.
 const MAX_PEELED_TRIPS: i64 = 8;
 const MAX_PEELED_SIZE: usize = 600;
@@ -45,9 +44,7 @@ pub(super) fn run(module: Module) -> Module {
     if source.types.values().any(|ty| ty.is_pair()) {
         return module;
     }
-    let inputs = source.params.iter().filter_map(|&param| source.types[param].fixed_len()).map(|len| len as usize);
-    let given: usize = module.tables.values().map(|table| table.words().len()).chain(inputs).sum();
-    let budget = Budget { rows: FREE_BUDGET.rows.max(2 * given), words: FREE_BUDGET.words + 8 * given };
+    let budget = Budget::of(&module);
     let total =
         source.outputs.iter().copied().find(|&it| source.types[it] == Type::Buffer(ScalarType::Real, Length::Fixed(1)));
 

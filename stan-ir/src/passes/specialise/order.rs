@@ -10,8 +10,9 @@ use crate::{Access, Region, Value};
 pub(super) struct Order(FxHashMap<Value, Vec<[u32; 3]>>);
 
 impl Order {
-    pub fn new(body: &Region) -> Self {
-        let contended = footprint([body]).into_iter().filter(|(_, it)| it.changes() && !it.only_accumulates());
+    pub fn new(body: &Region, private: &[Value]) -> Self {
+        let shared = footprint([body]).into_iter().filter(|(buffer, _)| !private.contains(buffer));
+        let contended = shared.filter(|(_, touches)| touches.changes() && !touches.only_accumulates());
         Self(contended.map(|(buffer, _)| (buffer, Vec::new())).collect())
     }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::analysis::footprint;
-use crate::{Inst, Region, Value};
+use crate::{Inst, Op, Region, Value};
 
 /// The most instructions that one loop may unroll to.
 const UNROLLED_SIZE: usize = 2000;
@@ -42,7 +42,8 @@ pub(super) fn has_loop(region: &Region) -> bool {
 }
 
 impl Loop<'_> {
-    pub fn strategy(&self) -> Strategy {
+    /// `is_local` tells the buffers of which each row has its own.
+pub fn strategy(&self, is_local: impl Fn(Value) -> bool) -> Strategy {
         let mut touched = footprint([self.body]);
         touched.retain(|&buffer, _| Some(buffer) != self.total);
         let fits = self.most.saturating_mul(size(self.body).max(1)) <= UNROLLED_SIZE
@@ -54,12 +55,14 @@ impl Loop<'_> {
                 false => Strategy::Flatten { or_unroll: fits && has_loop(self.body) },
             };
         }
-        // As rows, the terms of a sum would be scattered one by one, which is slower than the loop as it stands.
+        let fills_a_vector = touched.iter().any(|(&buffer, it)| it.changes() && (is_local(buffer) || !has_loop(self.body)));
+        // As rows, a plain sum of products would only read longer tables than the loop as it stands.
+        let has_call = self.body.any(&mut |inst| matches!(inst, Inst::Op { op: Op::Math(_), .. }));
         match self.is_reduction(|buffer| touched.contains_key(&buffer)) {
-            true if fits => Strategy::Unroll,
-            true => Strategy::Refuse,
-            false if fits && self.most <= FEW_TRIPS && touched.values().any(|it| it.changes()) => Strategy::Unroll,
-            false => Strategy::Flatten { or_unroll: fits },
+            true if fits && (!has_call || self.most <= 2 * FEW_TRIPS) => Strategy::Unroll,
+            true if !has_call => Strategy::Refuse,
+            false if fits && self.most <= FEW_TRIPS && fills_a_vector => Strategy::Unroll,
+            _ => Strategy::Flatten { or_unroll: fits },
         }
     }
 

@@ -28,6 +28,9 @@ const NEAR: u64 = 16;
 /// A body with fewer values than this runs two pairs a trip, since its sums would otherwise wait on each other.
 const SMALL_BODY: usize = 16;
 const MIN_TRIPS_TO_UNROLL: i64 = 32;
+/// So does one with fewer than this in a long loop, to halve the cost of counting.
+const MEDIUM_BODY: usize = 64;
+const LONG_LOOP: i64 = 256;
 
 pub(super) fn run(module: Module) -> Module {
     rewrite_functions(module, |module, source| {
@@ -78,6 +81,8 @@ struct Block<'a> {
     len: Int<'a>,
     /// How many pairs one trip of a new loop does. Twice this divides `len`.
     pairs: i64,
+    /// How many pairs each total is kept in.
+    totals: i64,
 }
 
 impl<'a> Vectoriser<'a> {
@@ -120,17 +125,18 @@ impl<'a> Vectoriser<'a> {
         };
         b.remark(Finding::Vectorised);
 
-        let pairs =
-            if body.order.len() < SMALL_BODY && stages.len() == 1 && most_trips >= MIN_TRIPS_TO_UNROLL { 2 } else { 1 };
+        let is_small = body.order.len() < SMALL_BODY && stages.len() == 1 && most_trips >= MIN_TRIPS_TO_UNROLL;
+        let is_long = body.order.len() < MEDIUM_BODY && b.range(trips.value()).low >= LONG_LOOP;
+        let (pairs, totals) = (if is_small || is_long { 2 } else { 1 }, if is_small { 2 } else { 1 });
         let trips = trips.max(0);
         let paired = trips / (2 * pairs) * (2 * pairs);
         let has_products = body.effects.iter().any(|(effect, _)| matches!(effect, Effect::SumOfLogs { .. }));
         if (stages.len() == 1 && !has_products) || most_trips <= BLOCK {
-            self.block(&body, &stages, Block { start: b.int(0), len: paired, pairs });
+            self.block(&body, &stages, Block { start: b.int(0), len: paired, pairs, totals });
         } else {
             ((paired + (BLOCK - 1)) / BLOCK).times(|block| {
                 let start = block * BLOCK;
-                self.block(&body, &stages, Block { start, len: (paired - start).min(BLOCK), pairs });
+                self.block(&body, &stages, Block { start, len: (paired - start).min(BLOCK), pairs, totals });
             });
         }
         let scalar_trip = |trip: Int| {
@@ -174,16 +180,16 @@ impl<'a> Vectoriser<'a> {
         for total in body.effects.iter().filter_map(|(effect, _)| Total::of(effect)) {
             if totals.iter().all(|(known, _)| *known != total) {
                 let identity = b.constant(if let Total::Product { .. } = total { 1.0 } else { 0.0 });
-                totals.push((total, b.alloc(ScalarType::Real, b.constant(2 * block.pairs), Some(identity))));
+                totals.push((total, b.alloc(ScalarType::Real, b.constant(2 * block.totals), Some(identity))));
             }
         }
         self.each_pair(body, &blocks, block, |trips, pair| {
             if earlier.is_empty() {
                 self.immediate_checks(trips);
             }
-            self.effects(trips, &totals, b.constant(2 * pair));
+            self.effects(trips, &totals, b.constant(2 * (pair % block.totals)));
         });
-        totals.iter().for_each(|&(total, cell)| self.conclude(total, cell, block.pairs));
+        totals.iter().for_each(|&(total, cell)| self.conclude(total, cell, block.totals));
     }
 
     /// A loop over a block. `build` is told which of a trip's pairs it is building.

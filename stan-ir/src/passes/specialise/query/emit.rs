@@ -85,7 +85,12 @@ impl Planner<'_> {
 
     /// The value of a uniform term.
     pub fn scalar(&mut self, term: Term) -> Value {
-        self.value(&mut Row::new(self.b.int(0)), term)
+        self.at_row(self.b.constant(0_i64), term)
+    }
+
+    /// The value in one row of a term that has no case.
+    pub fn at_row(&mut self, index: Value, term: Term) -> Value {
+        self.value(&mut Row::new(Int::wrap(self.b, index)), term)
     }
 
     fn value(&mut self, row: &mut Row, term: Term) -> Value {

@@ -10,13 +10,16 @@ mod squares;
 mod sum;
 mod triangle;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use sum::{Demand, Goal};
 
-use super::term::{Data, Form, Part, Rows, Term, Terms};
+use super::term::{Addend, Data, Form, Part, Rows, Splitting, Term, Terms};
 use crate::{Builder, Finding, Op, ScalarType, TableId, Value};
 use emit::Effect;
+
+/// Each becomes a loop.
+const MAX_MERGED_ADDENDS: usize = 8;
 
 /// Appends to the body of the new function the code for whatever terms are asked of it.
 pub struct Planner<'a> {
@@ -67,6 +70,33 @@ impl<'a> Planner<'a> {
         gather
     }
 
+    /// Computes in one loop the first of `terms` and those others that have dear work in common with it.
+    pub fn materialise_together(&mut self, terms: &[Term]) {
+        let Some(rows) = terms.first().and_then(|&first| self.terms.rows(first)) else { return };
+        let (mut dear, mut chosen) = (FxHashSet::default(), Vec::new());
+        for &term in terms {
+            let is_call = |term: &Term| matches!(self.terms.as_applied(*term), Some((Form::Op(Op::Math(_)), _)));
+            let calls: Vec<Term> = self.terms.varying(&[term]).into_iter().filter(is_call).collect();
+            if (term == terms[0] || calls.iter().any(|call| dear.contains(call)))
+                && self.terms.key(term).count == rows
+                && self.recall(term).is_none()
+                && !chosen.contains(&term)
+            {
+                dear.extend(calls);
+                chosen.push(term);
+            }
+        }
+        if chosen.len() > 1 {
+            let (b, index) = (self.b, self.terms.all(rows).numbers);
+            let buffers: Vec<Value> = chosen.iter().map(|&it| b.alloc(self.terms.element(it), b.constant(rows as i64), None)).collect();
+            self.run(rows, buffers.iter().zip(&chosen).map(|(&buffer, &value)| Effect::Store { buffer, index, value }).collect());
+            for (term, buffer) in chosen.into_iter().zip(buffers) {
+                let gather = self.terms.gather(self.terms.element(term), buffer, index);
+                self.computed.insert(term, gather);
+            }
+        }
+    }
+
     /// A buffer of the `len` rows of `term`, only to be read.
     pub fn view(&mut self, term: Term, len: usize) -> Value {
         let all = self.terms.all(len);
@@ -101,10 +131,32 @@ impl<'a> Planner<'a> {
         let buffer = self.zeros(len);
         for Part { rows, term } in self.terms.parts(term, indices.len) {
             let index = self.terms.select(indices.numbers, rows);
-            self.run(rows.len, vec![Effect::Add { buffer, index, value: term }]);
+            for (rows, index, value) in self.merged_additions(term, Rows { numbers: index, ..rows }) {
+                self.run(rows, vec![Effect::Add { buffer, index, value }]);
+            }
         }
         let all = self.terms.all(len);
         self.terms.gather(ScalarType::Real, buffer, all.numbers)
+    }
+
+    /// The rows, indices and values of additions with the effect of these. If every addend repeats itself at the
+    /// indices that it goes to, each is added once there, with a weight.
+    fn merged_additions(&mut self, term: Term, indices: Rows) -> Vec<(usize, Term, Term)> {
+        let addends = self.terms.expand(term, Splitting::Accurate);
+        let addends = self.terms.collect(addends);
+        let keys: Vec<_> = addends.iter().map(|addend| self.terms.joint_key(&[indices.numbers, addend.atom])).collect();
+        let distinct = keys.iter().map(|key| key.count).sum();
+        if distinct * 2 > indices.len || addends.len() > MAX_MERGED_ADDENDS {
+            return vec![(indices.len, indices.numbers, term)];
+        }
+        self.b.remark(Finding::Merged { rows: indices.len, distinct });
+        let additions = addends.into_iter().zip(keys).map(|(addend, key)| {
+            let (representatives, groups) = self.terms.representatives(key, indices.len, &[]);
+            let [index, atom] = [indices.numbers, addend.atom].map(|term| self.terms.select(term, representatives));
+            let weight = self.terms.totals(addend.weight, groups, key.count);
+            (key.count, index, self.terms.product(Addend { weight, atom, ..addend }))
+        });
+        additions.collect()
     }
 
     /// The uniform term that is the sum of these demands, all of which are sums.

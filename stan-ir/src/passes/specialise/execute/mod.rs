@@ -1,14 +1,17 @@
 //! Runs a nest of loops once, on terms, for all its trips together.
 
+mod counter;
+mod loops;
+
 use rustc_hash::FxHashMap;
 
 use super::memory::{Buffers, Memory, Tile};
 use super::order::Order;
 use super::query::{Demand, Goal};
-use super::strategy::{self, Strategy};
+use super::strategy;
 use super::term::{Column, Data, Part, Rows, Term, Terms};
 use crate::passes::Rewriter;
-use crate::{Access, Inst, Obstacle, Op, Region, Scalar, Severity, TableId, Value};
+use crate::{Access, Inst, Module, Obstacle, Op, Region, Severity, TableId, Value};
 
 /// The most instructions that unrolling may add to a nest.
 const UNROLLING_FUEL: usize = 3000;
@@ -47,6 +50,18 @@ pub(super) struct Budget {
     pub words: usize,
 }
 
+impl Budget {
+    /// However small the data, a nest may have this many rows, and columns may take this many words.
+    const FREE: Self = Self { rows: 1 << 17, words: 1 << 24 };
+
+    pub fn of(module: &Module) -> Self {
+        let entry = module.entry();
+        let inputs = entry.params.iter().filter_map(|&param| entry.types[param].fixed_len()).map(|len| len as usize);
+        let given: usize = module.tables.values().map(|table| table.words().len()).chain(inputs).sum();
+        Self { rows: Self::FREE.rows.max(2 * given), words: Self::FREE.words + 8 * given }
+    }
+}
+
 pub(super) struct Executor<'a> {
     r: &'a Rewriter<'a>,
     pub memory: Memory<'a>,
@@ -76,6 +91,20 @@ impl<'a> Executor<'a> {
             self.restore(checkpoint);
             refusal.obstacle
         })
+    }
+
+    /// Makes the trips of a loop the present rows, for [`attempt_on_trips`](Self::attempt_on_trips).
+    pub fn begin_trips(&mut self, index: Value, trips: usize) {
+        let all = self.terms().all(trips);
+        self.enter(all, None);
+        self.set(index, all.numbers);
+    }
+
+    /// Runs an instruction that has no effect, and tells whether that could be done.
+    pub fn attempt_on_trips(&mut self, inst: &Inst) -> bool {
+        let checkpoint = self.checkpoint();
+        self.fuel = UNROLLING_FUEL;
+        self.inst(inst).map_err(|_| self.restore(checkpoint)).is_ok()
     }
 
     pub fn track_table(&mut self, buffer: Value, id: TableId) {
@@ -120,7 +149,7 @@ impl<'a> Executor<'a> {
     }
 
     /// The term of a value that the nest defines. That of a buffer is where each row's own copy of it starts.
-    fn local(&mut self, value: Value) -> Option<Term> {
+    pub fn local(&mut self, value: Value) -> Option<Term> {
         let frame = self.frames.iter().rposition(|frame| frame.values.contains_key(&value))?;
         Some(self.inherit(self.frames[frame].values[&value], frame))
     }
@@ -311,96 +340,6 @@ impl<'a> Executor<'a> {
             };
             self.set(result, term);
         }
-        Ok(())
-    }
-
-    /// Leaves behind the rows that fail a test, and tells whether any remain.
-    fn keep_rows(&mut self, test: impl Fn(usize) -> bool) -> bool {
-        let rows = self.rows();
-        let kept = self.terms().rows_where(rows, test);
-        kept.iter().filter(|kept| kept.len < rows).for_each(|&kept| self.enter(kept, None));
-        kept.is_some()
-    }
-
-    fn while_loop(&mut self, body: &Region) -> Outcome {
-        let depth = self.frames.len();
-        loop {
-            self.fuel = self.fuel.checked_sub(1).ok_or(Obstacle::TooLarge)?;
-            self.region(body)?;
-            let again = self.data(body.yields[0])?;
-            if !self.keep_rows(|row| again.word(row) != 0) {
-                self.frames.truncate(depth);
-                return Ok(());
-            }
-        }
-    }
-
-    fn for_loop(&mut self, index: Value, count: Value, body: &Region) -> Outcome {
-        let (counts, rows) = (self.data(count)?, self.rows());
-        let trips = |row| (counts.word(row) as i64).clamp(0, u32::MAX.into()) as usize;
-        let (most, total) =
-            (0..rows).map(trips).fold((0, 0_usize), |(most, total), n| (n.max(most), total.saturating_add(n)));
-        let nest = strategy::Loop {
-            index,
-            body,
-            most,
-            is_ragged: counts.rows().is_some(),
-            is_outermost: rows == 1,
-            total: self.total,
-        };
-        let may_unroll = match nest.strategy() {
-            _ if total == 0 => return Ok(()),
-            Strategy::Unroll => return self.unroll(index, count, body),
-            Strategy::Refuse => return Err(Obstacle::TooLarge.into()),
-            Strategy::Flatten { or_unroll } => or_unroll,
-        };
-        let (checkpoint, frame) = (self.checkpoint(), self.frames.len());
-        let flattened = match total <= self.budget.rows {
-            true => self.flatten(index, body, (0..rows).map(trips)),
-            false => Err(Refusal { obstacle: Obstacle::TooLarge, frame: Some(frame) }),
-        };
-        match flattened {
-            Err(refusal) if may_unroll && refusal.frame == Some(frame) => {
-                self.restore(checkpoint);
-                self.unroll(index, count, body)
-            }
-            outcome => outcome,
-        }
-    }
-
-    /// Runs the body once, with a row for each trip of each present row.
-    fn flatten(&mut self, index: Value, body: &Region, counts: impl Iterator<Item = usize> + Clone) -> Outcome {
-        let (parents, trips) = match self.rows() {
-            1 => (self.terms().steps(0, 0, counts.clone().sum()), self.terms().all(counts.sum())),
-            _ => {
-                let parents = counts.clone().enumerate().flat_map(|(row, count)| std::iter::repeat_n(row, count));
-                (self.terms().list(parents.collect()), self.terms().list(counts.flat_map(|count| 0..count).collect()))
-            }
-        };
-        self.enter(parents, Some(Order::new(body)));
-        self.set(index, trips.numbers);
-        self.region(body)?;
-        self.frames.pop();
-        Ok(())
-    }
-
-    /// Runs the body once for each trip, on the rows that have so many.
-    fn unroll(&mut self, index: Value, count: Value, body: &Region) -> Outcome {
-        let depth = self.frames.len();
-        for trip in 0.. {
-            let counts = self.data(count)?;
-            let goes_on = match counts {
-                Data::Const(count) => trip < count.to_bits() as i64,
-                _ => self.keep_rows(|row| trip < counts.word(row) as i64),
-            };
-            if !goes_on {
-                break;
-            }
-            let trip = self.terms().constant(Scalar::Int(trip));
-            self.set(index, trip);
-            self.region(body)?;
-        }
-        self.frames.truncate(depth);
         Ok(())
     }
 }
