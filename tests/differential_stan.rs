@@ -95,7 +95,7 @@ fn the_programs_use_each_part_of_the_language() {
 
 #[test]
 fn regressions_agree_after_every_pass_and_each_rewrite_of_the_specialiser_fires() {
-    let names = ["summed", "merged", "shared", "collapsed", "split", "multiplied", "unspecialised"];
+    let names = ["summed", "merged", "shared", "collapsed", "split", "multiplied", "unspecialised", "lifted"];
     let position = |finding| match finding {
         Finding::Summed { .. } => Some(0),
         Finding::Merged { .. } => Some(1),

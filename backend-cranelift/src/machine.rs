@@ -4,7 +4,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use stanlift_ir::{BlockKernel, Environment, Executable, FuncId, Instance, Stop};
+use stanlift_ir::{BlockKernel, Environment, Executable, FuncId, Instance, Module, Stop};
 use stanlift_runtime::abi::{Address, ServiceId, Status, context};
 use stanlift_runtime::{Heap, Host, Memory, Plan, Runtime};
 
@@ -94,7 +94,7 @@ unsafe impl Host for Machine {
         let context = self.runtime.context();
         // SAFETY: these are the backend's fields of the context, and the caller has stored the arguments.
         unsafe {
-            if self.has_calls {
+            if self.has_calls && function == Module::ENTRY {
                 Memory::SHARED.write(context, context::STACK_LIMIT, self.stack_limit() as u64);
             }
             Memory::SHARED.write(context, context::HOST, ptr::from_mut(self).expose_provenance() as u64);

@@ -1,7 +1,7 @@
 //! What the runtime needs to know of a module, gathered as it is translated.
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
-use stanlift_ir::{FuncId, Inst, Module, Table, TableId, Type, Verified};
+use stanlift_ir::{FuncId, Inst, Length, Module, Table, TableId, Type, Verified};
 
 use crate::abi::{ServiceId, WORD, context, descriptor, level};
 use crate::services::Service;
@@ -26,8 +26,8 @@ pub struct Plan {
 /// The type of the entry point.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Entry {
-    pub(crate) input: Type,
-    pub(crate) output: Type,
+    pub(crate) input: Length,
+    pub(crate) output: Length,
     pub(crate) has_result: bool,
 }
 
@@ -35,13 +35,17 @@ impl Plan {
     /// Starts on a module.
     pub fn new(module: &Verified) -> Self {
         let entry = module.entry();
+        let length = |buffer| match entry.types[buffer] {
+            Type::Buffer(_, length) => length,
+            _ => panic!("an entry point takes buffers"),
+        };
         let (functions, is_recursive) = call_graph(module);
         Self {
             tables: module.tables.clone(),
             services: vec![Service::Poll, Service::Grow, Service::Deepen],
             entry: Entry {
-                input: entry.types[entry.params[0]],
-                output: entry.types[entry.outputs[0]],
+                input: length(entry.params[0]),
+                output: length(entry.outputs[0]),
                 has_result: !entry.body.yields.is_empty(),
             },
             operands: MAX_SUPPLIED_OPERANDS,

@@ -1,13 +1,13 @@
 //! The state of an instance, and the ways into compiled code.
 
 use std::any::Any;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::{panic, ptr};
 
-use stanlift_ir::{Environment, FuncId, Length, Module, Stop, Type};
+use stanlift_ir::{Environment, FuncId, Length, Module, Stop};
 
 use crate::abi::{ALIGNMENT, Address, Status, WORD, context, descriptor, level};
+use crate::plan::Entry;
 use crate::{Memory, Plan};
 
 /// An instance of compiled code, with the memory that it sees.
@@ -42,8 +42,8 @@ pub struct Runtime {
     pub(crate) context: Address,
     first_operand: Address,
     first_level: Address,
-    /// The lengths that the entry point's input and output may have.
-    lens: [RangeInclusive<usize>; 2],
+    /// The plan's, at hand for every run.
+    entry: Entry,
     /// The capacity of all descriptors together.
     words_held: u64,
     /// The present run's.
@@ -60,13 +60,9 @@ unsafe impl Send for Runtime {}
 impl Runtime {
     /// A runtime that holds no memory yet.
     pub fn new(plan: Arc<Plan>, memory: Memory) -> Self {
-        let lens = [plan.entry.input, plan.entry.output].map(|buffer| match buffer {
-            Type::Buffer(_, Length::Dynamic) => 0..=usize::MAX,
-            _ => buffer.fixed_len().map_or(usize::MAX..=usize::MAX, |len| len as usize..=len as usize),
-        });
         Self {
+            entry: plan.entry,
             plan,
-            lens,
             first_operand: 0,
             memory,
             context: 0,
@@ -138,22 +134,19 @@ pub fn run(
     output: &mut [f64],
     environment: &mut Environment,
 ) -> Result<f64, Stop> {
-    assert!(fits(&host.runtime().lens[1], output.len()), "the output does not fit the entry point");
+    assert!(fits(host.runtime().entry.output, output.len()), "the output does not fit the entry point");
     let level = begin(host, input, environment)?;
     // SAFETY: the slices fit the entry point's type.
     unsafe { invoke(host, Module::ENTRY, level, [input], [output], None) }.map_err(|stop| abandon(host, stop))?;
     let runtime = host.runtime();
-    // SAFETY: a function leaves its results in the operands.
-    Ok(if runtime.plan.entry.has_result {
-        f64::from_bits(unsafe { runtime.memory.read(runtime.operand(0), 0) })
-    } else {
-        0.0
-    })
+    // SAFETY: a function leaves its results in the operands, and there is always a first one.
+    let result = f64::from_bits(unsafe { runtime.memory.read(runtime.operand(0), 0) });
+    Ok(if runtime.entry.has_result { result } else { 0.0 })
 }
 
 /// [`Instance::collect`](stanlift_ir::Instance::collect), for any host.
 pub fn collect(host: &mut impl Host, input: &[f64], environment: &mut Environment) -> Result<Vec<f64>, Stop> {
-    let is_growable = matches!(host.runtime().plan.entry.output, Type::Buffer(_, Length::Growable));
+    let is_growable = host.runtime().entry.output == Length::Growable;
     assert!(is_growable, "the entry point's output is not growable");
     let level = begin(host, input, environment)?;
     let (memory, output) = (host.runtime().memory, level + level::SUPPLIED as usize);
@@ -167,14 +160,14 @@ pub fn collect(host: &mut impl Host, input: &[f64], environment: &mut Environmen
 }
 
 #[inline]
-fn fits(lens: &RangeInclusive<usize>, len: usize) -> bool {
-    *lens.start() == len || lens.contains(&len)
+fn fits(buffer: Length, len: usize) -> bool {
+    matches!(buffer, Length::Fixed(fixed) if fixed as usize == len) || buffer == Length::Dynamic
 }
 
 /// Readies the instance for a run, and gives the level of its entry point.
 #[inline]
 fn begin(host: &mut impl Host, input: &[f64], environment: &mut Environment) -> Result<Address, Stop> {
-    assert!(fits(&host.runtime().lens[0], input.len()), "the input does not fit the entry point");
+    assert!(fits(host.runtime().entry.input, input.len()), "the input does not fit the entry point");
     if host.runtime().context == 0 {
         prepare(host)?;
     }
