@@ -88,7 +88,8 @@ impl Calls {
     fn source(&self, block: &str) -> String {
         let Self { functions, data, parameters, prints, .. } = self;
         format!(
-            "functions {{ {functions} }} transformed data {{ {data} }} parameters {{ {parameters} }} {block} {{ {prints} }}"
+            "functions {{ {functions} }} transformed data {{ {data} }}
+            parameters {{ {parameters} }} {block} {{ {prints} }}"
         )
     }
 }

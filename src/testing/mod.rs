@@ -1,8 +1,8 @@
 //! Differential testing, for whoever writes a backend or a pass: does it give the answers of the tape?
 //!
-//! Random densities come as IR from [`ir::generate`](crate::ir::generate), or as Stan from [`programs`]. A [`Reference`]
-//! holds the tape's answer for one, and judges an [executable](Reference::compare_gradient) from a new backend or a
-//! [pipeline](Reference::compare_pipeline) with a new pass.
+//! Random densities come as IR from [`ir::generate`](crate::ir::generate), or as Stan from [`programs`]. A
+//! [`Reference`] holds the tape's answer for one, and judges an [executable](Reference::compare_gradient) from a new
+//! backend or a [pipeline](Reference::compare_pipeline) with a new pass.
 //!
 //! ```
 //! use proptest::prelude::*;

@@ -108,7 +108,7 @@ fn only_jacobian_functions_add_to_the_target() {
     }
 }
 
-/// Each transform, a declaration that uses it, its functions' other arguments, and its argument in terms of a vector `x`.
+/// Each transform, a declaration that uses it, its functions' other arguments, and the first made from a vector `x`.
 const TRANSFORMS: &[(&str, &str, &str, &str)] = &[
     ("lower_bound", "vector<lower=1>[2]", ", 1", "x"),
     ("upper_bound", "vector<upper=1>[2]", ", 1", "x"),

@@ -109,7 +109,8 @@ impl Writer {
             _ => ("", next),
         };
         self.blocks.functions += &format!(
-            "real {name}{}(real {first}, {depth}{declared}) {{\nreal total = {first};\n{statements}return total + {result};\n}}\n",
+            "real {name}{}(real {first}, {depth}{declared}) {{\n\
+             real total = {first};\n{statements}return total + {result};\n}}\n",
             body.suffix()
         );
         self.fill(&template.replace('@', &name).replace('#', &passed), &[])

@@ -77,7 +77,11 @@ pub static KINDS: [Kind; 13] = [
                 "vector[$size_n] @ = $vector_n;",
                 "vector[$size_n] @ = zeros_vector($size_n);",
                 "vector[$size_n] @;\nfor (@i in 1:$size_n) @[@i] = $real * $Vector_n[@i] + $Vector_a[$Indices_na[@i]];",
-                "vector[$size_n] @;\n@[1] = $real;\nfor (@i in 2:$size_n) @[@i] = $tame * @[@i - 1] / 2 + $Vector_n[@i];",
+                "vector[$size_n] @;\n@[1] = $real;\n\
+                 for (@i in 2:$size_n) @[@i] = $tame * @[@i - 1] / 2 + $Vector_n[@i];",
+                // A copy that must not see what a later recurrence does to its source.
+                "vector[$size_n] @ = $vector_n;\nfor (@i in 2:$size_n) @[@i] += @[@i - 1] / 2;\n\
+                 vector[$size_n] @copy = @ / 2;\nfor (@i in 2:$size_n) @[@i] -= @[@i - 1] / 4;\n@ -= @copy;",
             ],
             updates: &[
                 "@[$index_n] += $tame;",

@@ -23,6 +23,11 @@ const TERMS: &[(&[&str], [&str; 2])] = &[
     (&["$Matrix_ND_data#", "$Matrix_JD_parameter[$Indices_NJ#]"], ["dot_product(A, B)", "rows_dot_product(A, B)"]),
     (&["0.5 * $Vector_N_data#"], ["A"; 2]),
     (&["exp(tanh($Vector_J_parameter[$Indices_NJ#]))"], ["A"; 2]),
+    // NaN only in rows that do not take it.
+    (
+        &["$Vector_J_parameter[$Indices_NJ#]", "$Positives_N_data#"],
+        ["(A > B / 8 ? B * log1p(sqrt(A)) : 0)", "ceil(tanh(A - B / 8) / 2) .* B .* log1p(sqrt(fmax(A, 0.01)))"],
+    ),
     // NaN in a few groups, which may have no rows or no weight.
     (&["log($Vector_J_parameter[$Indices_NJ#] + 1.313713)"], ["A"; 2]),
     (&["log1p_exp($Real_parameter * $Vector_N_data#)"], ["A"; 2]),
