@@ -35,6 +35,11 @@ impl<W: Write> CsvWriter<W> {
         self.out.write_all(format!("# {}\n", on_one_line(text)).as_bytes())
     }
 
+    /// Passes on whatever the writer has buffered.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+
     /// Writes how long each of the run's named `phases` took, flushes, and returns the writer.
     ///
     /// The phases of a chain are `Warm-up` and `Sampling`.
@@ -51,23 +56,46 @@ impl<W: Write> CsvWriter<W> {
     }
 
     /// Writes `prefix` and the numbers as one line.
+    #[inline(always)]
     fn write_line(&mut self, prefix: &str, parts: &[&[f64]], separator: &str) -> io::Result<()> {
-        let mut digits = zmij::Buffer::new();
         self.line.clear();
         self.line.extend_from_slice(prefix.as_bytes());
-        for (index, &number) in parts.iter().copied().flatten().enumerate() {
-            if index > 0 {
-                self.line.extend(separator.bytes());
+        for part in parts {
+            for &number in *part {
+                push_number(&mut self.line, number);
+                self.line.extend_from_slice(separator.as_bytes());
             }
-            let text = digits.format(number);
-            self.line.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+        }
+        if self.line.len() > prefix.len() {
+            self.line.truncate(self.line.len() - separator.len());
         }
         self.line.push(b'\n');
         self.out.write_all(&self.line)
     }
 }
 
+/// Appends the shortest text that reads back as `number`.
+#[inline]
+fn push_number(line: &mut Vec<u8>, number: f64) {
+    let small = number as u8;
+    // Counts and indicators fill whole columns, and need none of the search for digits.
+    if small < 100 && f64::from(small).to_bits() == number.to_bits() {
+        if small >= 10 {
+            line.push(b'0' + small / 10);
+        }
+        line.push(b'0' + small % 10);
+    } else {
+        let mut digits = zmij::Buffer::new();
+        let text = digits.format(number).as_bytes();
+        line.extend_from_slice(text.strip_suffix(b".0").unwrap_or(text));
+    }
+}
+
 impl<W: Write> Sink for CsvWriter<W> {
+    fn warmup_draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
+        self.draw(draw)
+    }
+
     fn adapted(&mut self, adaptation: &Adaptation) -> io::Result<()> {
         self.write_line("# Adaptation terminated\n# Step size = ", &[&[adaptation.step_size]], "")?;
         self.write_line("# Diagonal elements of inverse mass matrix:\n# ", &[&adaptation.inverse_metric], ", ")

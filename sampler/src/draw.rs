@@ -2,6 +2,9 @@
 
 use std::io;
 
+use crate::Error;
+use crate::vector::dot;
+
 /// How the sampler fared on one draw. All zero for a model without parameters.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Stats {
@@ -43,12 +46,44 @@ impl Stats {
 }
 
 /// What warmup has learned.
+///
+/// The inverse metric is `S (I + Σ (variance − 1) vector vectorᵀ) S`, where the sum is over the directions, and `S` is
+/// diagonal and holds the square roots of `inverse_metric`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Adaptation {
     /// The leapfrog step size.
     pub step_size: f64,
-    /// The diagonal of the inverse metric: a variance for each unconstrained parameter.
+    /// The diagonal part of the inverse metric: a variance for each unconstrained parameter.
     pub inverse_metric: Vec<f64>,
+    /// The low-rank part, whose directions are orthogonal. A diagonal metric has none.
+    pub directions: Vec<Direction>,
+}
+
+/// A direction in which the posterior is wider or narrower than the diagonal of the metric says.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Direction {
+    /// The factor by which the variance is greater.
+    pub variance: f64,
+    /// A unit vector, with an entry for each unconstrained parameter.
+    pub vector: Vec<f64>,
+}
+
+impl Adaptation {
+    /// Checks that it can serve a model with `dim` parameters.
+    pub(crate) fn validate(&self, dim: usize) -> Result<(), Error> {
+        let vectors = self.directions.iter().map(|direction| &direction.vector);
+        for length in vectors.clone().chain([&self.inverse_metric]).map(Vec::len) {
+            Error::require(length == dim, "the size of the given metric", dim, length)?;
+        }
+        let is_positive = |x: f64| x > 0.0 && x.is_finite();
+        Error::require(is_positive(self.step_size), "the given step size", "positive", self.step_size)?;
+        for &variance in self.inverse_metric.iter().chain(self.directions.iter().map(|direction| &direction.variance)) {
+            Error::require(is_positive(variance), "each variance of the given metric", "positive", variance)?;
+        }
+        vectors.map(|vector| dot(vector, vector).sqrt()).try_for_each(|norm| {
+            Error::require((norm - 1.0).abs() < 1e-3, "the length of each direction of the given metric", 1, norm)
+        })
+    }
 }
 
 /// One row of output.
@@ -64,7 +99,12 @@ pub struct Draw<'a> {
 
 /// Receives one chain's output as it is made. A pair of sinks is a sink that feeds both.
 pub trait Sink {
-    /// Called once, before the first draw.
+    /// Called for each draw of warmup, if the settings save them.
+    fn warmup_draw(&mut self, _draw: &Draw<'_>) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Called once, when warmup ends.
     fn adapted(&mut self, adaptation: &Adaptation) -> io::Result<()>;
 
     /// Called for each draw after warmup.
@@ -72,6 +112,11 @@ pub trait Sink {
 }
 
 impl<A: Sink, B: Sink> Sink for (A, B) {
+    fn warmup_draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
+        self.0.warmup_draw(draw)?;
+        self.1.warmup_draw(draw)
+    }
+
     fn adapted(&mut self, adaptation: &Adaptation) -> io::Result<()> {
         self.0.adapted(adaptation)?;
         self.1.adapted(adaptation)

@@ -17,6 +17,9 @@ pub enum Error {
         /// What was given.
         found: String,
     },
+    /// The output was to hold a variable that the model does not have.
+    #[error("the model has no parameter, transformed parameter or generated quantity called `{0}`")]
+    UnknownVariable(String),
     /// Threads could not be started.
     #[error("could not start a thread: {0}")]
     Thread(io::Error),
@@ -50,6 +53,9 @@ pub enum ChainError {
     /// The point given as a start cannot serve as one.
     #[error("at the given initial point, {0}")]
     BadInitialPoint(Unusable),
+    /// The initial values do not fit the model, for this reason.
+    #[error("the initial values cannot be used: {0}")]
+    InitialValues(String),
     /// nuts-rs gave up for a reason of its own.
     #[error("the sampler failed: {0}")]
     Sampler(String),

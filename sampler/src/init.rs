@@ -9,14 +9,14 @@
 //! to be, and each mode that matters keeps the chains that fell into its basin.
 
 use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
 
 use rand::{Rng, RngExt};
 
 use crate::vector::moved;
 use crate::{ChainError, Evaluator, Failure, Fatal, Lbfgs, Point, Unusable};
 
-/// Random points are uniform within this distance of zero along each coordinate.
-const RADIUS: f64 = 2.0;
 /// The most random points to try.
 const ATTEMPTS: usize = 100;
 /// How many usable random points to climb from. In mixtures and oscillating ODEs half of all climbs can end at a poor
@@ -32,28 +32,92 @@ const CONVERGED: f64 = 1e-6;
 /// typical draw lies below a mode.
 const NEGLIGIBLE: f64 = 15.0;
 
-/// Finds a start for one chain.
-pub(crate) fn find(evaluator: &mut impl Evaluator, dim: usize, rng: &mut impl Rng) -> Result<Vec<f64>, ChainError> {
+/// Initial values for some or all of a model's parameters.
+#[derive(Clone)]
+pub struct Init(Arc<Overwrite>);
+
+type Overwrite = dyn Fn(&mut [f64]) -> Result<(), String> + Send + Sync;
+
+impl Init {
+    /// Exactly this unconstrained point.
+    pub fn at(position: Vec<f64>) -> Self {
+        Self::overwriting(move |random| {
+            if position.len() != random.len() {
+                return Err(format!("the point has {} numbers, but the model needs {}", position.len(), random.len()));
+            }
+            random.copy_from_slice(&position);
+            Ok(())
+        })
+    }
+
+    /// Whatever `overwrite` makes of a random unconstrained point. If it gives an error, which says why it cannot use
+    /// that point, or if the result is unusable, it is offered another.
+    pub fn overwriting(overwrite: impl Fn(&mut [f64]) -> Result<(), String> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(overwrite))
+    }
+
+    /// Puts the values into an unconstrained point, or says why they do not fit.
+    pub fn apply(&self, position: &mut [f64]) -> Result<(), String> {
+        self.0(position)
+    }
+}
+
+impl PartialEq for Init {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for Init {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Init").finish_non_exhaustive()
+    }
+}
+
+/// Finds a start for one chain, from points that are uniform within `radius` of zero along each coordinate.
+///
+/// With `given` values or no radius, the user has chosen, and the first usable point is taken as it is. So it
+/// is without `searching`, for a caller that will climb by itself.
+pub(crate) fn find(
+    evaluator: &mut impl Evaluator,
+    dim: usize,
+    radius: f64,
+    given: Option<&Init>,
+    searching: bool,
+    rng: &mut impl Rng,
+) -> Result<Point, ChainError> {
     let mut shortlist = Shortlist { margin: NEGLIGIBLE + dim as f64 / 2.0, records: VecDeque::new() };
-    let mut position = Vec::new();
+    let is_chosen = given.is_some() || radius == 0.0;
+    let mut unusable = Ok(Vec::new());
     let mut climbs = 0;
     for _ in 0..ATTEMPTS {
-        position = (0..dim).map(|_| rng.random_range(-RADIUS..RADIUS)).collect();
-        if let Some(start) = Point::at(evaluator, position.clone())? {
-            climb(evaluator, start, &mut shortlist, rng)?;
-            climbs += 1;
-            if climbs == CLIMBS {
-                break;
+        let mut position: Vec<f64> = (0..dim).map(|_| 2.0 * radius * rng.random::<f64>() - radius).collect();
+        if let Some(Err(message)) = given.map(|given| given.apply(&mut position)) {
+            unusable = Err(message);
+            continue;
+        }
+        match Point::at(evaluator, position.clone())? {
+            None => unusable = Ok(position),
+            Some(start) if is_chosen || !searching => return Ok(start),
+            Some(start) => {
+                climb(evaluator, start, &mut shortlist, rng)?;
+                climbs += 1;
+                if climbs == CLIMBS {
+                    break;
+                }
             }
         }
     }
-    match shortlist.records.pop_front() {
-        Some((_, point)) => Ok(point.position),
-        None => match diagnose(evaluator, &position)? {
-            Some(reason) => Err(ChainError::NoInitialPoint { attempts: ATTEMPTS, reason }),
-            None => Ok(position),
-        },
+    if let Some((_, point)) = shortlist.records.pop_front() {
+        return Ok(point);
     }
+    let reason = diagnose(evaluator, &unusable.map_err(ChainError::InitialValues)?)?;
+    let reason = reason.unwrap_or(Unusable::Density(f64::NAN));
+    Err(if is_chosen {
+        ChainError::BadInitialPoint(reason)
+    } else {
+        ChainError::NoInitialPoint { attempts: ATTEMPTS, reason }
+    })
 }
 
 /// Says what, if anything, keeps a chain from starting at `position`.

@@ -25,7 +25,7 @@ pub fn display_name(column: &str) -> String {
 }
 
 /// The variable that a column, in either spelling, belongs to.
-pub(crate) fn variable(column: &str) -> &str {
+pub fn variable(column: &str) -> &str {
     column.split(['.', ':', '[']).next().unwrap_or(column)
 }
 

@@ -1,46 +1,44 @@
-//! The boundary with nuts-rs.
+//! The boundary with nuts-rs, which builds the trajectories.
+//!
+//! It sees the model through a [`Frame`], as what it calls a flow, and always takes steps of length one. So the step
+//! size and metric can be set from outside, between any two draws.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::rc::Rc;
 
-use nuts_rs::{Chain as _, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings as _};
+use nuts_rs::{Chain as _, CpuLogpFunc, CpuMath, CpuMathError, FlowNutsSettings, HasDims, LogpError};
+use nuts_rs::{KineticEnergyKind, Settings as _, StepSizeAdaptMethod};
 use rand::Rng;
 
-use crate::{Adaptation, ChainError, Evaluator, Failure, Fatal, Settings, Stats};
+use crate::metric::Frame;
+use crate::{Adaptation, ChainError, Evaluator, Failure, Fatal, Point, Stats};
 
-/// An evaluator that nuts-rs uses for gradients, and its chain for output.
-pub(crate) struct Shared<E> {
-    pub(crate) evaluator: E,
-    stage: Stage,
+/// What both nuts-rs and its caller reach.
+struct Shared<E> {
+    evaluator: E,
+    frame: Frame,
+    /// Counts the changes of frame, after each of which nuts-rs asks for its point's new coordinates.
+    version: i64,
     /// Kept here because nuts-rs turns errors into text of its own.
     fatal: Option<Fatal>,
 }
 
-impl<E> Shared<E> {
-    pub(crate) fn new(evaluator: E) -> Rc<RefCell<Self>> {
-        Rc::new(RefCell::new(Self { evaluator, stage: Stage::FirstGradient, fatal: None }))
+impl<E: Evaluator> Shared<E> {
+    #[inline]
+    fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
+        self.evaluator.log_density(position, gradient).inspect_err(|failure| {
+            if let Failure::Fatal(fatal) = failure {
+                self.fatal = Some(fatal.clone());
+            }
+        })
     }
 
     fn blame(&mut self, error: impl Display) -> ChainError {
         self.fatal.take().map_or_else(|| ChainError::Sampler(error.to_string()), ChainError::Model)
     }
 }
-
-/// How far nuts-rs is with its start, during which it cannot cope with flat directions.
-#[derive(Clone, Copy)]
-enum Stage {
-    /// Its first metric is the reciprocal of the first gradient, and would be vast where that is nearly zero.
-    FirstGradient,
-    /// It refuses an exact zero when it searches for a step size: at the start, and when it first updates the metric.
-    FirstMetric,
-    /// Gradients pass untouched.
-    Running,
-}
-
-/// Stands in for a zero gradient: too small to move anything, and too large to underflow when scaled by a metric.
-const ALMOST_FLAT: f64 = 1e-100;
 
 struct Density<E> {
     shared: Rc<RefCell<Shared<E>>>,
@@ -59,6 +57,9 @@ impl<E> HasDims for Density<E> {
     }
 }
 
+/// A frame's determinant is the same all along a trajectory, so it can be left out.
+const LOG_DETERMINANT: f64 = 0.0;
+
 impl<E: Evaluator> CpuLogpFunc for Density<E> {
     type LogpError = Failure;
     type FlowParameters = ();
@@ -68,23 +69,71 @@ impl<E: Evaluator> CpuLogpFunc for Density<E> {
         self.dim
     }
 
-    #[inline]
     fn logp(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
+        self.shared.borrow_mut().log_density(position, gradient)
+    }
+
+    /// Makes a point of a trajectory.
+    #[inline]
+    fn init_from_transformed_position(
+        &mut self,
+        (): &(),
+        x: &mut [f64],
+        by_x: &mut [f64],
+        z: &[f64],
+        by_z: &mut [f64],
+        _clip: Option<f64>,
+    ) -> Result<(f64, f64), Failure> {
         let shared = &mut *self.shared.borrow_mut();
-        let log_density = shared.evaluator.log_density(position, gradient).inspect_err(|failure| {
-            if let Failure::Fatal(fatal) = failure {
-                shared.fatal = Some(fatal.clone());
-            }
-        })?;
-        match shared.stage {
-            Stage::Running => {}
-            Stage::FirstMetric => raise_to(ALMOST_FLAT, gradient),
-            Stage::FirstGradient => {
-                raise_to(1.0, gradient);
-                shared.stage = Stage::FirstMetric;
-            }
-        }
-        Ok(log_density)
+        shared.frame.locate(z, x);
+        let log_density = shared.log_density(x, by_x)?;
+        shared.frame.pull_back(by_x, by_z);
+        Ok((log_density, LOG_DETERMINANT))
+    }
+
+    /// Makes the first point. nuts-rs refuses one with a zero in its gradient, so `by_z` gets its true value only at
+    /// the change of frame that follows.
+    fn init_from_untransformed_position(
+        &mut self,
+        (): &(),
+        x: &[f64],
+        by_x: &mut [f64],
+        z: &mut [f64],
+        by_z: &mut [f64],
+        _clip: Option<f64>,
+    ) -> Result<(f64, f64), Failure> {
+        z.fill(0.0);
+        by_z.fill(1.0);
+        Ok((self.logp(x, by_x)?, LOG_DETERMINANT))
+    }
+
+    /// Carries the present point into a new frame. Putting the origin there spares inverting the map.
+    fn inv_transform_normalize(
+        &mut self,
+        (): &(),
+        x: &[f64],
+        by_x: &[f64],
+        z: &mut [f64],
+        by_z: &mut [f64],
+    ) -> Result<f64, Failure> {
+        let frame = &mut self.shared.borrow_mut().frame;
+        frame.origin.copy_from_slice(x);
+        z.fill(0.0);
+        frame.pull_back(by_x, by_z);
+        Ok(LOG_DETERMINANT)
+    }
+
+    #[inline]
+    fn transformation_id(&self, (): &()) -> Result<i64, Failure> {
+        Ok(self.shared.borrow().version)
+    }
+
+    fn new_transformation<R: Rng + ?Sized>(&mut self, _: &mut R, _dim: usize, _chain: u64) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    fn init_transformation<R: Rng + ?Sized>(&mut self, _: &mut R, _: &[f64], _: &[f64], _: u64) -> Result<(), Failure> {
+        Ok(())
     }
 
     fn expand_vector<R: Rng + ?Sized>(&mut self, _: &mut R, _: &[f64]) -> Result<(), CpuMathError> {
@@ -92,69 +141,86 @@ impl<E: Evaluator> CpuLogpFunc for Density<E> {
     }
 }
 
-/// Raises the magnitude of each entry to at least `least`.
-#[cold]
-fn raise_to(least: f64, gradient: &mut [f64]) {
-    gradient.iter_mut().filter(|slope| slope.abs() < least).for_each(|slope| *slope = least.copysign(*slope));
-}
+type Trajectories<E> = <FlowNutsSettings as nuts_rs::Settings>::Chain<CpuMath<Density<E>>>;
 
-/// The No-U-Turn sampler, adapting a step size and a diagonal metric during warmup.
+/// The No-U-Turn sampler, with a step size and metric that it is given.
 pub(crate) struct Nuts<E: Evaluator> {
-    chain: <DiagNutsSettings as nuts_rs::Settings>::Chain<CpuMath<Density<E>>>,
     shared: Rc<RefCell<Shared<E>>>,
-    pub(crate) adaptation: Adaptation,
+    point: Point,
+    /// Made for one limit on depth, when it is first needed.
+    trajectories: Option<(u32, Trajectories<E>)>,
 }
 
 impl<E: Evaluator> Nuts<E> {
-    /// Starts at `position`, where the density and its gradient must be finite.
-    pub(crate) fn new(
-        shared: Rc<RefCell<Shared<E>>>,
-        settings: &Settings,
-        position: &[f64],
-        rng: &mut impl Rng,
-    ) -> Result<Self, ChainError> {
-        let mut options = DiagNutsSettings {
-            num_tune: settings.warmup as u64,
-            maxdepth: settings.max_tree_depth.into(),
-            // Clipping costs time on every step, and guards against wild starts, which chains do not have.
-            gradient_clipping: None,
-            ..DiagNutsSettings::default()
-        };
-        options.adapt_options.step_size_settings.target_accept = settings.target_accept;
-        options.adapt_options.mass_matrix_options.store_mass_matrix = true;
-
-        let math = CpuMath::new(Density { shared: Rc::clone(&shared), dim: position.len() });
-        let chain = options
-            .new_chain(0, math, rng)
-            .and_then(|mut chain| chain.set_position(position).map(|()| chain))
-            .map_err(|error| shared.borrow_mut().blame(error))?;
-        Ok(Self { chain, shared, adaptation: Adaptation::default() })
+    pub(crate) fn new(evaluator: E, point: Point, adaptation: &Adaptation) -> Self {
+        let shared = Shared { evaluator, frame: Frame::new(adaptation, &point.position), version: 0, fatal: None };
+        Self { shared: Rc::new(RefCell::new(shared)), point, trajectories: None }
     }
 
-    /// Makes one transition, and returns the new position.
-    pub(crate) fn step(&mut self) -> Result<(Box<[f64]>, Stats), ChainError> {
+    pub(crate) fn evaluator(&self) -> RefMut<'_, E> {
+        RefMut::map(self.shared.borrow_mut(), |shared| &mut shared.evaluator)
+    }
+
+    /// The present draw.
+    pub(crate) fn point(&self) -> &Point {
+        &self.point
+    }
+
+    pub(crate) fn set_metric(&mut self, adaptation: &Adaptation) {
+        self.change_frame(|frame| *frame = Frame::new(adaptation, &self.point.position));
+    }
+
+    pub(crate) fn set_step_size(&mut self, step_size: f64) {
+        self.change_frame(|frame| frame.step_size = step_size);
+    }
+
+    fn change_frame(&self, change: impl FnOnce(&mut Frame)) {
+        let shared = &mut *self.shared.borrow_mut();
+        change(&mut shared.frame);
+        shared.version += 1;
+    }
+
+    /// Makes one transition, along a trajectory that doubles at most `max_depth` times.
+    pub(crate) fn step(&mut self, max_depth: u32, rng: &mut impl Rng) -> Result<Stats, ChainError> {
+        if self.trajectories.as_ref().is_none_or(|&(depth, _)| depth != max_depth) {
+            self.trajectories = Some((max_depth, self.start(max_depth, rng)?));
+        }
+        let (_, trajectories) = self.trajectories.as_mut().expect("they have just been made");
         let (position, _, stats, progress) =
-            self.chain.expanded_draw().map_err(|error| self.shared.borrow_mut().blame(error))?;
-        let (metric, steps) = (stats.hamiltonian.transformation, stats.adapt.step_size);
-        if metric.transformation_update_id.is_some_and(|updates| updates > 0) || !progress.tuning {
-            self.shared.borrow_mut().stage = Stage::Running;
-        }
-        // Despite its name, this holds standard deviations.
-        if let Some(deviations) = metric.mass_matrix_inv {
-            self.adaptation.inverse_metric = deviations.into_iter().map(|sd| sd * sd).collect();
-        }
-        self.adaptation.step_size = steps.step_size_bar;
-        let stats = Stats {
+            trajectories.expanded_draw().map_err(|error| self.shared.borrow_mut().blame(error))?;
+        let gradient = stats.point.gradient.expect("the options ask for it");
+        self.point = Point { position: position.into(), log_density: stats.point.logp, gradient };
+        Ok(Stats {
             log_density: stats.point.logp,
-            accept_stat: steps.mean_tree_accept,
-            step_size: steps.step_size_bar,
+            accept_stat: stats.adapt.step_size.mean_tree_accept,
+            step_size: self.shared.borrow().frame.step_size,
             tree_depth: stats.depth as u32,
-            leapfrog_steps: steps.n_steps as u32,
+            leapfrog_steps: progress.num_steps as u32,
             divergent: progress.diverging,
-            // nuts-rs's own energy includes the metric's determinant.
-            energy: stats.point.kinetic_energy - stats.point.logp,
+            energy: stats.point.energy,
             hit_max_depth: stats.maxdepth_reached,
+        })
+    }
+
+    fn start(&self, max_depth: u32, rng: &mut impl Rng) -> Result<Trajectories<E>, ChainError> {
+        let mut options = FlowNutsSettings {
+            num_tune: 0,
+            maxdepth: max_depth.into(),
+            store_gradient: true,
+            gradient_clipping: None,
+            trajectory_kind: KineticEnergyKind::Euclidean,
+            ..FlowNutsSettings::default()
         };
-        Ok((position, stats))
+        options.adapt_options.step_size_settings.adapt_options.method = StepSizeAdaptMethod::Fixed(1.0);
+        // Otherwise every draw would be kept, to train the flow on.
+        options.adapt_options.transform_train_max_energy_error = f64::NEG_INFINITY;
+
+        let math = CpuMath::new(Density { shared: Rc::clone(&self.shared), dim: self.point.position.len() });
+        let trajectories = options
+            .new_chain(0, math, rng)
+            .and_then(|mut chain| chain.set_position(&self.point.position).map(|()| chain))
+            .map_err(|error| self.shared.borrow_mut().blame(error))?;
+        self.change_frame(|_| {});
+        Ok(trajectories)
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Chain, ChainDraws, ChainError, Draws, Error, Model, Settings, Sink, pool};
+use crate::{Chain, ChainDraws, ChainError, Draw, Draws, Error, Model, Settings, Sink, pool};
 
 /// How far one chain has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,9 +21,10 @@ pub struct Progress {
 /// Samples into memory.
 pub fn sample(model: &impl Model, settings: &Settings) -> Result<Draws, Error> {
     settings.validate()?;
+    let columns = settings.columns(model)?;
     let mut chains = vec![ChainDraws::default(); settings.chains];
     sample_into(model, settings, &mut chains, |_| ControlFlow::Continue(()))?;
-    Ok(Draws::new(model.columns().to_vec(), chains))
+    Ok(Draws::new(columns, chains))
 }
 
 /// Samples, and streams each chain's draws to its own sink.
@@ -36,14 +37,16 @@ pub fn sample_into<S: Sink + Send>(
     sinks: &mut [S],
     on_progress: impl Fn(Progress) -> ControlFlow<()> + Sync,
 ) -> Result<(), Error> {
-    settings.validate()?;
+    settings.validate_for(model)?;
+    let selection = &settings.selection(model)?;
     Error::require(sinks.len() == settings.chains, "the number of sinks", settings.chains, sinks.len())?;
     let stopped = AtomicBool::new(false);
     let report = |progress| {
         if on_progress(progress).is_break() || stopped.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
     };
     let outcomes = pool::map(settings.threads, sinks.iter_mut().enumerate(), |(number, sink)| {
-        run_chain(model, settings, number, sink, report).inspect_err(|_| stopped.store(true, Ordering::Relaxed))
+        run_chain(model, settings, selection, number, sink, report)
+            .inspect_err(|_| stopped.store(true, Ordering::Relaxed))
     });
     // A chain that was stopped by another's failure must not mask that failure.
     let errors = outcomes.map_err(Error::Thread)?.into_iter().filter_map(Result::err);
@@ -53,6 +56,7 @@ pub fn sample_into<S: Sink + Send>(
 fn run_chain(
     model: &impl Model,
     settings: &Settings,
+    selection: &[usize],
     number: usize,
     sink: &mut impl Sink,
     report: impl Fn(Progress) -> Result<(), Error>,
@@ -63,13 +67,21 @@ fn run_chain(
     let unwritten = |error| ChainError::Output(error).in_chain(number);
     report(0)?;
     let mut chain = Chain::new(model, settings, number)?;
+    let mut selected = Vec::new();
     for step in 0..total {
-        chain.step()?;
         if step == warmup {
-            sink.adapted(&chain.adaptation()).map_err(unwritten)?;
+            sink.adapted(chain.adaptation()).map_err(unwritten)?;
         }
-        if step >= warmup {
-            sink.draw(&chain.output()?).map_err(unwritten)?;
+        chain.step()?;
+        let after_warmup = step.checked_sub(warmup);
+        if (after_warmup.is_some() || settings.save_warmup) && after_warmup.unwrap_or(step) % settings.thin == 0 {
+            let mut draw = chain.output()?;
+            if selection.len() < draw.values.len() {
+                selected.clear();
+                selected.extend(selection.iter().map(|&index| draw.values[index]));
+                draw = Draw { values: &selected, ..draw };
+            }
+            if after_warmup.is_some() { sink.draw(&draw) } else { sink.warmup_draw(&draw) }.map_err(unwritten)?;
         }
         report(step + 1)?;
     }

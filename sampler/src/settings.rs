@@ -2,7 +2,9 @@
 
 use std::num::NonZero;
 
-use crate::{Config, Error};
+use crate::names::variable;
+use crate::warmup::BOLDEST_TARGET;
+use crate::{Adaptation, Config, Error, Init, Metric, Model};
 
 /// Keeps a mistyped count from exhausting memory.
 const MOST_CHAINS: usize = 10_000;
@@ -16,16 +18,31 @@ pub struct Settings {
     pub chains: usize,
     /// How many chains may run at once. With one, they run in turn on the calling thread.
     pub threads: usize,
-    /// Draws per chain that are spent on adaptation and not kept.
+    /// Draws per chain that are spent on adaptation.
     pub warmup: usize,
-    /// Draws per chain that are kept.
+    /// Draws per chain after warmup.
     pub draws: usize,
+    /// Of this many draws in a row, only the first is kept.
+    pub thin: usize,
+    /// Whether the draws of warmup are output too.
+    pub save_warmup: bool,
+    /// The variables to output, in the model's order; all of them if it is empty.
+    pub variables: Vec<String>,
     /// Decides every random number.
     pub seed: u64,
     /// The mean acceptance rate that the step size is tuned for. A higher one takes smaller steps and diverges less.
-    pub target_accept: f64,
+    /// Without one, each chain chooses from 0.8 to 0.95, by how far from normal it finds the posterior.
+    pub target_accept: Option<f64>,
     /// The most times that a trajectory may double.
     pub max_tree_depth: u32,
+    /// The form of the metric to learn.
+    pub metric: Metric,
+    /// Step sizes and metrics to use instead of learning any. Chains take them in turn.
+    pub adaptations: Vec<Adaptation>,
+    /// Initial values, which chains take in turn. Without any, each chain searches for its own start.
+    pub inits: Vec<Init>,
+    /// Unconstrained parameters without an initial value are first drawn within this distance of zero.
+    pub init_radius: f64,
 }
 
 impl Default for Settings {
@@ -33,13 +50,18 @@ impl Default for Settings {
         Self {
             chains: 4,
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
-            warmup: 500,
+            warmup: 300,
             draws: 1000,
+            thin: 1,
+            save_warmup: false,
+            variables: Vec::new(),
             seed: 0,
-            // At the customary 0.8, chains stick in tails that narrow. Against 0.85, this costs a well-behaved
-            // posterior about a quarter of its effective draws per gradient.
-            target_accept: 0.95,
+            target_accept: None,
             max_tree_depth: 10,
+            metric: Metric::default(),
+            adaptations: Vec::new(),
+            inits: Vec::new(),
+            init_radius: 2.0,
         }
     }
 }
@@ -47,28 +69,53 @@ impl Default for Settings {
 impl Settings {
     /// Checks that each setting is in range.
     pub fn validate(&self) -> Result<(), Error> {
-        let &Self { chains, threads, warmup, draws, target_accept, max_tree_depth, .. } = self;
+        let &Self { chains, threads, warmup, draws, thin, target_accept, max_tree_depth, init_radius, .. } = self;
         let is_count = (1..=MOST_CHAINS).contains(&chains);
         Error::require(is_count, "the number of chains", format_args!("from 1 to {MOST_CHAINS}"), chains)?;
         Error::require(threads > 0, "the number of threads", "at least 1", threads)?;
         for (name, count) in [("the number of warmup draws", warmup), ("the number of draws", draws)] {
             Error::require(i32::try_from(count).is_ok(), name, format_args!("at most {}", i32::MAX), count)?;
         }
+        Error::require(thin > 0, "the thinning interval", "at least 1", thin)?;
+        let is_radius = init_radius >= 0.0 && init_radius.is_finite();
+        Error::require(is_radius, "the radius of initial values", "finite and not negative", init_radius)?;
+        let target_accept = target_accept.unwrap_or(BOLDEST_TARGET);
         let is_rate = target_accept > 0.0 && target_accept < 1.0;
         Error::require(is_rate, "the target acceptance rate", "above 0 and below 1", target_accept)?;
         let is_depth = (1..=DEEPEST_TREE).contains(&max_tree_depth);
         Error::require(is_depth, "the maximum tree depth", format_args!("from 1 to {DEEPEST_TREE}"), max_tree_depth)
     }
 
+    pub(crate) fn validate_for(&self, model: &impl Model) -> Result<(), Error> {
+        self.validate()?;
+        self.adaptations.iter().try_for_each(|adaptation| adaptation.validate(model.dim()))
+    }
+
+    /// The names of the model's columns that are output.
+    pub fn columns(&self, model: &impl Model) -> Result<Vec<String>, Error> {
+        Ok(self.selection(model)?.into_iter().map(|index| model.columns()[index].clone()).collect())
+    }
+
+    /// The places of those columns among the model's.
+    pub(crate) fn selection(&self, model: &impl Model) -> Result<Vec<usize>, Error> {
+        let owners = || model.columns().iter().map(|column| variable(column));
+        if let Some(unknown) = self.variables.iter().find(|&name| owners().all(|owner| owner != name)) {
+            return Err(Error::UnknownVariable(unknown.clone()));
+        }
+        let is_wanted = |owner| self.variables.is_empty() || self.variables.iter().any(|name| name == owner);
+        Ok(owners().enumerate().filter_map(|(index, owner)| is_wanted(owner).then_some(index)).collect())
+    }
+
     /// The arguments of CmdStan's `sample` that say the same of one chain, for a model with `dim` parameters.
     pub fn arguments(&self, dim: usize) -> Config {
+        let adapt = Config::new().with("engaged", self.adaptations.is_empty());
         let engine = Config::new().choice("engine", "nuts", Config::new().with("max_depth", self.max_tree_depth));
         Config::new()
             .with("num_samples", self.draws)
             .with("num_warmup", self.warmup_for(dim))
-            .with("save_warmup", false)
-            .with("thin", 1)
-            .group("adapt", Config::new().with("engaged", true).with("delta", self.target_accept))
+            .with("save_warmup", self.save_warmup)
+            .with("thin", self.thin)
+            .group("adapt", self.target_accept.into_iter().fold(adapt, |adapt, rate| adapt.with("delta", rate)))
             .choice("algorithm", "hmc", engine.text("metric", "diag_e"))
             .with("num_chains", 1)
     }

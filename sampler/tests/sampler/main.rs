@@ -9,3 +9,4 @@ mod report;
 mod sampling;
 mod starting;
 mod summary;
+mod warmup;

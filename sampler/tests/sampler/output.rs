@@ -28,9 +28,9 @@ fn writer<W: Write>(out: W, settings: &Settings) -> CsvWriter<W> {
 
 #[test]
 fn a_file_has_stans_layout() {
-    let settings = Settings { target_accept: 0.9, ..brief() };
+    let settings = Settings { target_accept: Some(0.9), ..brief() };
     let mut writer = writer(Vec::new(), &settings);
-    writer.adapted(&Adaptation { step_size: 0.25, inverse_metric: vec![1.0, 0.04] }).unwrap();
+    writer.adapted(&Adaptation { step_size: 0.25, inverse_metric: vec![1.0, 0.04], directions: Vec::new() }).unwrap();
     let stats = Stats { log_density: -1.5, tree_depth: 3, leapfrog_steps: 7, divergent: true, ..Stats::default() };
     for values in [[0.1 + 0.2, -1e-300, 2147483647.0], [f64::NAN, f64::INFINITY, f64::NEG_INFINITY]] {
         writer.draw(&Draw { stats, values: &values, rejection: None }).unwrap();

@@ -121,7 +121,7 @@ fn settings_out_of_range_are_refused() {
         Settings { chains: 1 << 30, ..brief() },
         Settings { threads: 0, ..brief() },
         Settings { draws: 1 << 31, ..brief() },
-        Settings { target_accept: f64::NAN, ..brief() },
+        Settings { target_accept: Some(f64::NAN), ..brief() },
         Settings { max_tree_depth: 64, ..brief() },
     ]
     .map(|settings| sample(&model(1, standard_normal), &settings).unwrap_err().to_string());

@@ -2,7 +2,7 @@
 
 use approx::assert_abs_diff_eq;
 use expect_test::expect;
-use stanlift_sampler::{Chain, Failure, Lbfgs, Model, Point, Settings, sample};
+use stanlift_sampler::{Chain, Failure, Init, Lbfgs, Model, Point, Settings, sample};
 
 use crate::densities::{brief, funnel, model, normals, standard_normal, two_modes};
 
@@ -57,7 +57,7 @@ fn flat_directions_are_sampled() {
 #[test]
 fn a_chain_can_start_at_the_mode() {
     let model = model(2, standard_normal);
-    let mut chain = Chain::starting_at(&model, &Settings { warmup: 100, ..brief() }, 0, &[0.0, 0.0]).unwrap();
+    let mut chain = Chain::new(&model, &Settings { warmup: 100, init_radius: 0.0, ..brief() }, 0).unwrap();
     let total: f64 = (0..600).map(|_| chain.step().unwrap().log_density).sum();
     assert_abs_diff_eq!(total / 600.0, -1.0, epsilon = 0.25);
 }
@@ -71,8 +71,10 @@ fn failures_to_start_say_why() {
         });
         sample(&model, &Settings { threads: 1, ..brief() }).unwrap_err().to_string()
     };
-    let given =
-        |point: &[f64]| Chain::starting_at(&model(1, standard_normal), &brief(), 1, point).err().unwrap().to_string();
+    let given = |point: &[f64]| {
+        let settings = Settings { inits: vec![Init::at(point.to_vec())], ..brief() };
+        Chain::new(&model(1, standard_normal), &settings, 1).err().unwrap().to_string()
+    };
     let messages = [
         failure(Err(Failure::Rejected), 0.0),
         failure(Ok(f64::NEG_INFINITY), 0.0),
@@ -85,7 +87,7 @@ fn failures_to_start_say_why() {
         chain 1: none of 100 random initial points was usable; at the last one, the log density is -inf
         chain 1: none of 100 random initial points was usable; at the last one, the gradient is not finite for unconstrained parameter 2
         chain 2: at the given initial point, the log density is NaN
-        the length of the initial point must be 1, but is 2"#]].assert_eq(&messages.join("\n"));
+        chain 2: the initial values cannot be used: the point has 2 numbers, but the model needs 1"#]].assert_eq(&messages.join("\n"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use stanlift::sampler::{Config, CsvHeader};
 use stanlift::{Data, Model, Options, Passes, Program, Terms};
 
 use crate::arguments::{Input, Points, Source};
-use crate::{Error, note};
+use crate::{Error, interrupt, note};
 
 /// What `parse` makes of a file's text, which is UTF-8 unless a byte-order mark says otherwise. Stray bytes are
 /// replaced, since Stan allows any in comments and strings.
@@ -59,7 +59,8 @@ impl Input {
         let data = self.data.as_ref().map(parse).transpose()?.unwrap_or_default();
         let chosen = self.passes.as_ref().map(Passes::named).transpose()?.unwrap_or_default();
         let passes = self.skip_pass.iter().fold(chosen, |passes, name| passes.without(name));
-        let options = Options { seed: self.seed, terms, passes, printer: Arc::new(printer), ..self.backend.into() };
+        let (printer, cancelled) = (Arc::new(printer), interrupt::flag());
+        let options = Options { seed: self.seed, terms, passes, printer, cancelled, ..self.backend.into() };
         Model::bind(&program, &data, options).map_err(|error| match error {
             stanlift::Error::Data { .. } if self.data.is_none() => Error::NoData(error),
             _ => error.into(),

@@ -40,6 +40,11 @@ impl Data {
         json::read(text).map(Self)
     }
 
+    /// Whether a value has this name.
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     /// Adds or replaces a value.
     pub fn insert(&mut self, name: impl Into<String>, value: impl Into<Datum>) {
         self.0.insert(name.into(), value.into());
