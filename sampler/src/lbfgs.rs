@@ -123,6 +123,14 @@ impl Lbfgs {
         self.variances.as_deref().filter(|variances| !variances.is_empty())
     }
 
+    /// The same ascent with other variances, of which any that is zero or not finite is ignored.
+    pub(crate) fn with_variances(mut self, variances: Vec<f64>) -> Self {
+        let pairs = self.variances.iter_mut().flatten().zip(variances);
+        pairs.filter(|(_, new)| new.is_normal()).for_each(|(old, new)| *old = new);
+        self.aim();
+        self
+    }
+
     /// Multiplies `x` by the estimated inverse of the negative Hessian, by the two-loop recursion.
     pub(crate) fn apply_inverse(&self, x: &mut [f64]) {
         let mut weights = vec![0.0; self.history.len()];

@@ -3,7 +3,7 @@
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
-use super::normal::{fill_noise, log_density_at};
+use super::normal::{fill_noise, or_impossible};
 use super::triangle::Triangle;
 use super::{
     ApproximateDraw, Approximation, ApproximationError, require_draws_and_threads, require_point, try_collect,
@@ -78,7 +78,8 @@ impl Laplace<'_> {
         let log_approximation = -0.5 * dot(&position, &position);
         self.factor.solve_transposed(&mut position);
         add_scaled(&mut position, 1.0, self.mode);
-        let log_density = log_density_at(evaluator, &position, scratch)?;
+        // The gradient is compiled already, and this few draws seldom repay compiling the density alone.
+        let log_density = or_impossible(evaluator.log_density(&position, scratch))?;
         Ok(ApproximateDraw { position, log_density, log_approximation, path: 0 })
     }
 }

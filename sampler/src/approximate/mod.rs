@@ -6,6 +6,7 @@ mod low_rank;
 mod normal;
 mod optimize;
 mod pathfinder;
+mod search;
 mod triangle;
 
 use std::collections::TryReserveError;

@@ -1,11 +1,10 @@
 //! Finds a mode of the log density.
 
 use rand::rngs::ChaCha8Rng;
-use rand::{Rng, RngExt, SeedableRng};
+use rand::{Rng, SeedableRng};
 
-use super::{ApproximationError, require_count, require_point};
-use crate::init::diagnose;
-use crate::{ChainError, Error, Evaluator, Fatal, Lbfgs, Model, Point};
+use super::{ApproximationError, require_count};
+use crate::{Error, Evaluator, Fatal, Init, Lbfgs, Model, Point, Settings, init};
 
 /// Keeps a mistyped length from making each step endless.
 const LONGEST_HISTORY: usize = 1000;
@@ -24,8 +23,10 @@ const NEAR_ENOUGH: f64 = 1e-3;
 pub struct OptimizeSettings {
     /// Decides the random start.
     pub seed: u64,
-    /// The unconstrained point to start from, in place of a random one.
-    pub start: Option<Vec<f64>>,
+    /// Initial values for some or all of the parameters.
+    pub init: Option<Init>,
+    /// The others are drawn within this distance of zero, on the unconstrained scale.
+    pub init_radius: f64,
     /// The most steps to take.
     pub iterations: usize,
     /// How many past steps shape the estimate of curvature.
@@ -36,7 +37,7 @@ pub struct OptimizeSettings {
 
 impl Default for OptimizeSettings {
     fn default() -> Self {
-        Self { seed: 0, start: None, iterations: 10_000, history: 30, tolerance: 1e-12 }
+        Self { seed: 0, init: None, init_radius: 2.0, iterations: 10_000, history: 30, tolerance: 1e-12 }
     }
 }
 
@@ -53,10 +54,10 @@ pub struct Mode {
 
 /// Climbs to a mode of the model's log density by L-BFGS.
 pub fn optimize(model: &impl Model, settings: &OptimizeSettings) -> Result<Mode, ApproximationError> {
-    let &OptimizeSettings { seed, ref start, iterations, history, tolerance } = settings;
+    let &OptimizeSettings { seed, ref init, init_radius, iterations, history, tolerance } = settings;
     let limits = Limits { iterations, history, tolerance }.validate(model)?;
     let mut evaluator = model.evaluator(seed, 0)?;
-    let start = find_start(model, &mut evaluator, start.as_deref(), &mut ChaCha8Rng::seed_from_u64(seed))?;
+    let start = find_start(model, &mut evaluator, (init.as_ref(), init_radius), &mut ChaCha8Rng::seed_from_u64(seed))?;
     limits.climb(&mut evaluator, start, |_, _| Ok(()))
 }
 
@@ -158,32 +159,13 @@ fn unsettled_coordinate(evaluator: &mut impl Evaluator, point: &Point) -> Result
     Ok(None)
 }
 
-/// The given point, or else the first usable one of some random points.
+/// The first usable point within `radius` of zero that has the `given` values.
 pub(super) fn find_start(
     model: &impl Model,
     evaluator: &mut impl Evaluator,
-    given: Option<&[f64]>,
+    (given, radius): (Option<&Init>, f64),
     rng: &mut impl Rng,
 ) -> Result<Point, ApproximationError> {
-    if let Some(given) = given {
-        require_point(model, "the length of the initial point", given)?;
-    }
-    for attempts in 1.. {
-        let position =
-            given.map_or_else(|| (0..model.dim()).map(|_| rng.random_range(-2.0..2.0)).collect(), <[f64]>::to_vec);
-        if let Some(point) = Point::at(evaluator, position.clone())? {
-            return Ok(point);
-        }
-        if (given.is_some() || attempts >= 100)
-            && let Some(reason) = diagnose(evaluator, &position)?
-        {
-            return Err(if given.is_some() {
-                ChainError::BadInitialPoint(reason)
-            } else {
-                ChainError::NoInitialPoint { attempts, reason }
-            }
-            .into());
-        }
-    }
-    unreachable!()
+    Settings { init_radius: radius, ..Settings::default() }.validate()?;
+    Ok(init::find(evaluator, model.dim(), radius, given, false, rng)?)
 }

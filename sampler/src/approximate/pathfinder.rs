@@ -7,12 +7,13 @@ use rand::rngs::ChaCha8Rng;
 use rand::{Rng, RngExt, SeedableRng};
 
 use super::low_rank::LowRank;
-use super::normal::{fill_noise, log_density_at};
+use super::normal::{fill_noise, or_impossible};
 use super::optimize::{Limits, find_start};
+use super::search::Search;
 use super::{
     ApproximateDraw, Approximation, ApproximationError, require_count, require_draws_and_threads, try_collect,
 };
-use crate::{Error, Evaluator, Fatal, Lbfgs, Model, Point, Settings, pareto_smooth, pool};
+use crate::{ChainError, Error, Evaluator, Init, Model, Settings, pareto_smooth, pool};
 
 /// Keeps a mistyped count of paths, or of draws for the bound, from exhausting memory.
 const MOST: usize = 10_000;
@@ -32,8 +33,10 @@ pub struct PathfinderSettings {
     pub threads: usize,
     /// The number of paths.
     pub paths: usize,
-    /// The unconstrained point that each path starts from, in place of a random one.
-    pub start: Option<Vec<f64>>,
+    /// Initial values for some or all of the parameters, which paths take in turn.
+    pub inits: Vec<Init>,
+    /// The others are drawn within this distance of zero, on the unconstrained scale.
+    pub init_radius: f64,
     /// The most steps of a path.
     pub iterations: usize,
     /// How many past steps shape an approximation's covariance.
@@ -51,7 +54,8 @@ impl Default for PathfinderSettings {
             seed: 0,
             threads: Settings::default().threads,
             paths: 4,
-            start: None,
+            inits: Vec::new(),
+            init_radius: 2.0,
             iterations: 1000,
             history: 10,
             elbo_draws: 25,
@@ -104,7 +108,7 @@ fn survivors(outcomes: Vec<Result<Option<Path>, ApproximationError>>) -> Result<
     for outcome in outcomes {
         match outcome {
             Ok(path) => paths.extend(path),
-            Err(error @ ApproximationError::Run(crate::ChainError::NoInitialPoint { .. })) => excuse = error,
+            Err(error @ ApproximationError::Run(ChainError::NoInitialPoint { .. })) => excuse = error,
             Err(error) => return Err(error),
         }
     }
@@ -141,65 +145,26 @@ impl Path {
         let mut rng = ChaCha8Rng::seed_from_u64(settings.seed);
         rng.set_stream(u64::MAX / 2 - number as u64);
         let evaluator = &mut model.evaluator(settings.seed, number)?;
-        let start = find_start(model, evaluator, settings.start.as_deref(), &mut rng)?;
-        let mut search = Search::new(&start, settings.elbo_draws, rng.next_u64());
+        let given = settings.inits.iter().cycle().nth(number);
+        let start = find_start(model, evaluator, (given, settings.init_radius), &mut rng)?;
+        let mut search = Search::new(model.dim(), settings.elbo_draws, rng.next_u64());
         // A path that does not end at a mode, as in a funnel, has still passed through the posterior's mass.
-        if let Err(error @ ApproximationError::Run(_)) = limits.climb(evaluator, start, |it, at| search.visit(it, at)) {
+        if let Err(error @ ApproximationError::Run(_)) =
+            limits.climb(evaluator, start, |it, at| search.visit(it, at).map(drop))
+        {
             return Err(error);
         }
-        let Search { best: Some((_, normal)), mut draw, mut scratch, .. } = search else { return Ok(None) };
-        let mut candidates = Vec::new();
+        let Some(normal) = search.finish(evaluator)? else { return Ok(None) };
+        let (mut candidates, mut draw) = (Vec::new(), vec![0.0; model.dim()]);
         candidates.try_reserve_exact(settings.draws)?;
         for _ in 0..settings.draws.max(FEWEST_CANDIDATES) {
             let seed = rng.next_u64();
             fill_noise(seed, &mut draw);
             let log_approximation = normal.draw(&mut draw);
-            let log_density = log_density_at(evaluator, &draw, &mut scratch)?;
+            let log_density = or_impossible(evaluator.log_density_only(&draw))?;
             candidates.push(Candidate { seed, log_density, log_approximation });
         }
         Ok(Some(Self { number, normal, candidates }))
-    }
-}
-
-/// The search along a path for the approximation with the highest evidence lower bound.
-struct Search {
-    /// Every approximation is judged on the same noise, so that luck favours none.
-    noise: Vec<f64>,
-    best: Option<(f64, LowRank)>,
-    draw: Vec<f64>,
-    scratch: Vec<f64>,
-}
-
-impl Search {
-    fn new(start: &Point, draws: usize, seed: u64) -> Self {
-        let dim = start.position.len();
-        let mut noise = vec![0.0; draws * dim];
-        fill_noise(seed, &mut noise);
-        Self { noise, best: None, draw: vec![0.0; dim], scratch: vec![0.0; dim] }
-    }
-
-    fn visit(&mut self, evaluator: &mut impl Evaluator, ascent: &Lbfgs) -> Result<(), Fatal> {
-        let Some(normal) = LowRank::new(ascent) else { return Ok(()) };
-        let bound = self.bound(evaluator, &normal)?;
-        if bound > self.best.as_ref().map_or(f64::NEG_INFINITY, |(best, _)| *best) {
-            self.best = Some((bound, normal));
-        }
-        Ok(())
-    }
-
-    /// The evidence lower bound of `normal` cut to where the density is finite, so that one rejection does not sink it.
-    fn bound(&mut self, evaluator: &mut impl Evaluator, normal: &LowRank) -> Result<f64, Fatal> {
-        let (mut total, mut usable, mut all) = (0.0, 0.0, 0.0_f64);
-        for noise in self.noise.chunks(self.draw.len()) {
-            self.draw.copy_from_slice(noise);
-            let log_approximation = normal.draw(&mut self.draw);
-            let log_ratio = log_density_at(evaluator, &self.draw, &mut self.scratch)? - log_approximation;
-            all += 1.0;
-            if log_ratio.is_finite() {
-                (total, usable) = (total + log_ratio, usable + 1.0);
-            }
-        }
-        Ok(total / usable + (usable / all).ln())
     }
 }
 

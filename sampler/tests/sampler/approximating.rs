@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use approx::assert_abs_diff_eq;
-use stanlift_sampler::{Approximation, ApproximationError, Failure, Fatal, LaplaceSettings, Model};
+use stanlift_sampler::{Approximation, ApproximationError, Failure, Fatal, Init, LaplaceSettings, Model};
 use stanlift_sampler::{OptimizeSettings, PathfinderSettings, Resampling, laplace, optimize, pathfinder};
 
 use crate::densities::{Analytic, Density, funnel, model, normals, standard_normal, two_modes};
@@ -75,7 +75,8 @@ fn a_cliff_at_the_start_does_not_pass_for_curvature_at_the_mode() {
         gradient.copy_from_slice(&[-60.0 * wall - (x[0] + 5.0), 9.0 - x[1]]);
         Ok(-wall - 0.5 * ((x[0] + 5.0).powi(2) + (x[1] - 9.0).powi(2)))
     });
-    let found = optimize(&cliff, &OptimizeSettings { start: Some(vec![1.9, 0.0]), ..Default::default() }).unwrap();
+    let found =
+        optimize(&cliff, &OptimizeSettings { init: Some(Init::at(vec![1.9, 0.0])), ..Default::default() }).unwrap();
     assert_abs_diff_eq!(found.position[..], [-5.0, 9.0][..], epsilon = 1e-4);
 }
 
@@ -157,6 +158,15 @@ fn pathfinders_densities_are_normalised_when_the_rank_is_below_the_dimension() {
     let evidence: f64 = moments.iter().map(|(_, sd)| sd * std::f64::consts::TAU.sqrt()).product();
     let estimate: f64 = draws.iter().map(|draw| (draw.log_density - draw.log_approximation).exp()).sum();
     assert_abs_diff_eq!(estimate / draws.len() as f64 / evidence, 1.0, epsilon = 0.1);
+}
+
+#[test]
+fn pathfinder_finds_the_scales_of_more_coordinates_than_it_takes_steps() {
+    let moments: Vec<_> = (0..60).map(|i| (0.0, 0.5 + f64::from(i % 4))).collect();
+    let settings = PathfinderSettings { paths: 1, iterations: 8, history: 2, ..Default::default() };
+    let found = pathfinder(&normals(&moments), &settings).unwrap();
+    let squares = |x: &[f64]| x.iter().zip(&moments).map(|(x, (_, sd))| (x / sd).powi(2)).sum::<f64>() / 60.0;
+    assert_abs_diff_eq!(mean(&found, squares), 1.0, epsilon = 0.1);
 }
 
 #[test]

@@ -1,17 +1,18 @@
 //! `stanlift optimize`, `stanlift laplace` and `stanlift pathfinder`
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
 use stanlift::sampler::{Adaptation, ApproximateDraw, Approximation, Config, CsvWriter, Draw, Mode, Resampling};
 use stanlift::sampler::{Sink, Stats};
-use stanlift::{LaplaceSettings, Model, OptimizeSettings, PathfinderSettings, Terms};
+use stanlift::{LaplaceSettings, Model, OptimizeSettings, PathfinderSettings, Settings, Terms};
 
 use crate::arguments::Input;
 use crate::estimates::Estimates;
 use crate::output::{Destination, Folder, LAPLACE_MODE, LineFile};
-use crate::{Error, note};
+use crate::{Error, inits, note, sample};
 
 /// What CmdStan writes in `converged__` when the gradient, scaled by the curvature, is small.
 const CONVERGED: f64 = 31.0;
@@ -52,6 +53,8 @@ pub struct Laplace {
 
 #[derive(Args)]
 struct Ascent {
+    #[command(flatten)]
+    start: Start,
     /// The most steps of the optimiser
     #[arg(long, default_value_t = OptimizeSettings::default().iterations)]
     iterations: usize,
@@ -90,11 +93,21 @@ pub struct Pathfinder {
     /// Choose among the paths' draws at random, and not by their importance weights
     #[arg(long)]
     no_resampling: bool,
+    #[command(flatten)]
+    start: Start,
+}
+
+#[derive(Args)]
+struct Start {
+    /// Where to start: a radius around zero, a JSON file of some or all parameters, an earlier fit, or `pathfinder`
+    #[arg(long, value_name = "FROM", allow_negative_numbers = true)]
+    init: Vec<PathBuf>,
 }
 
 pub fn optimize(arguments: &Optimize, out: &mut dyn Write) -> Result<(), Error> {
     let &Optimize { ref input, ref destination, jacobian, ref ascent } = arguments;
-    let run = Run::begin(input, destination, "optimize", Terms { jacobian, constants: false })?;
+    let run =
+        Run::begin(input, destination, "optimize", Settings::default().threads, Terms { jacobian, constants: false })?;
     let mode = ascent.climb(&run)?;
     run.write_mode("optimize", &mode, ascent.arguments(jacobian))?.print(out)?;
     run.end("The mode is");
@@ -104,7 +117,7 @@ pub fn optimize(arguments: &Optimize, out: &mut dyn Write) -> Result<(), Error> 
 pub fn laplace(arguments: &Laplace, out: &mut dyn Write) -> Result<(), Error> {
     let &Laplace { ref input, ref destination, draws, threads, no_jacobian, ref ascent } = arguments;
     let jacobian = !no_jacobian;
-    let run = Run::begin(input, destination, "laplace", Terms { jacobian, constants: false })?;
+    let run = Run::begin(input, destination, "laplace", threads, Terms { jacobian, constants: false })?;
     let mode = ascent.climb(&run)?;
     let approximation = run.model.laplace(&mode.position, &LaplaceSettings { draws, seed: input.seed, threads })?;
     run.write_mode(LAPLACE_MODE, &mode, ascent.arguments(jacobian))?;
@@ -118,11 +131,22 @@ pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Err
     let &Pathfinder { ref input, draws, paths, threads, iterations, history, elbo_draws, no_resampling, .. } =
         arguments;
     // Stan's Pathfinder keeps the constants in `lp__`.
-    let run = Run::begin(input, &arguments.destination, "pathfinder", Terms { jacobian: true, constants: true })?;
+    let run =
+        Run::begin(input, &arguments.destination, "pathfinder", threads, Terms { jacobian: true, constants: true })?;
     let resampling = if no_resampling { Resampling::Unweighted } else { Resampling::WithReplacement };
-    let (seed, start) = (input.seed, None);
-    let settings =
-        PathfinderSettings { draws, seed, threads, paths, start, iterations, history, elbo_draws, resampling };
+    let Settings { seed, inits, init_radius, .. } = arguments.start.settings(&run, paths)?;
+    let settings = PathfinderSettings {
+        draws,
+        seed,
+        threads,
+        paths,
+        inits,
+        init_radius,
+        iterations,
+        history,
+        elbo_draws,
+        resampling,
+    };
     let config = Config::new()
         .with("history_size", history)
         .with("num_psis_draws", draws)
@@ -137,10 +161,20 @@ pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Err
     run.write_draws("pathfinder", config, &approximation, (["lp_approx__", "lp__", "path__"], own), out)
 }
 
+impl Start {
+    /// The settings of a sampler whose chains start as this many ascents do.
+    fn settings(&self, run: &Run, ascents: usize) -> Result<Settings, Error> {
+        let mut settings = Settings { chains: ascents, seed: run.input.seed, ..Settings::default() };
+        inits::choose(&self.init, &run.model, &mut settings)?;
+        Ok(settings)
+    }
+}
+
 impl Ascent {
     fn climb(&self, run: &Run) -> Result<Mode, Error> {
-        let &Self { iterations, history, tolerance } = self;
-        let settings = OptimizeSettings { seed: run.input.seed, start: None, iterations, history, tolerance };
+        let &Self { ref start, iterations, history, tolerance } = self;
+        let Settings { seed, mut inits, init_radius, .. } = start.settings(run, 1)?;
+        let settings = OptimizeSettings { seed, init: inits.pop(), init_radius, iterations, history, tolerance };
         let mode = run.model.optimize(&settings)?;
         note(format_args!("The log density is {:.6} after {} iterations.", mode.log_density, mode.iterations));
         Ok(mode)
@@ -161,9 +195,17 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn begin(input: &'a Input, destination: &Destination, method: &str, terms: Terms) -> Result<Self, Error> {
+    fn begin(
+        input: &'a Input,
+        destination: &Destination,
+        method: &str,
+        threads: usize,
+        terms: Terms,
+    ) -> Result<Self, Error> {
         let start = Instant::now();
-        Ok(Self { input, folder: destination.folder(&input.source, method)?, model: input.model(terms)?, start })
+        let (folder, model) = (destination.folder(&input.source, method)?, input.model(terms)?);
+        sample::compile(&model, threads)?;
+        Ok(Self { input, folder, model, start })
     }
 
     fn write_mode(&self, stem: &str, mode: &Mode, arguments: Config) -> Result<Estimates<'_>, Error> {

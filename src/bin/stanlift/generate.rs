@@ -49,7 +49,7 @@ pub fn run(Generate { input, fit, destination, threads }: &Generate) -> Result<(
         warn_of_rejections(count, rows, message);
     }
     let path = folder.path().unwrap_or_default();
-    note(format_args!("The {rows} draws are in {} ({:.2} s).", path.display(), start.elapsed().as_secs_f64()));
+    note(format_args!("The draws are in {} ({:.2} s).", path.display(), start.elapsed().as_secs_f64()));
     Ok(())
 }
 
