@@ -1,6 +1,5 @@
 //! Builds one function's Cranelift IR.
 
-mod exponential;
 mod isolate;
 mod ops;
 mod values;
@@ -68,7 +67,6 @@ pub(crate) struct Translation<'a, 'm> {
     /// For each open `if`, the block that follows the present arm in the layout, and whether the `if` is in rare code.
     branches: Vec<(Block, bool)>,
     is_rare: bool,
-    exponentials: usize,
     /// The block that returns each status. With none, it takes the status as a parameter.
     exits: Vec<(Option<Stop>, Block)>,
     signatures: FxHashMap<(ir::Type, usize, Option<ir::Type>), SigRef>,
@@ -89,7 +87,7 @@ impl<'a, 'm> Translation<'a, 'm> {
             loops: Vec::new(),
             leaves: Vec::new(),
             branches: Vec::new(),
-            is_rare: false, exponentials: 0,
+            is_rare: false,
             exits: Vec::new(),
             signatures: FxHashMap::default(),
         }
@@ -230,10 +228,6 @@ impl Target for Translation<'_, '_> {
     fn op(&mut self, op: Op, args: &[Operand], ty: Type) -> Operand {
         match (op, args) {
             (Op::Detach, &[arg]) => arg,
-            (Op::Math(Math::Exp), &[x]) if self.exponentials < exponential::MAX_IN_LINE => {
-                self.exponentials += 1;
-                self.exponential(x).into()
-            }
             (Op::Pack, &[Operand::Scalar(first), Operand::Scalar(second)]) => Operand::Pair(first, second),
             _ => self.compute(op, args, ty).into(),
         }

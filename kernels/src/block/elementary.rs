@@ -163,3 +163,13 @@ pub(super) fn sin<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
 pub(super) fn cos<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
     turned_sin(x, 1.0)
 }
+
+#[inline(always)]
+pub(super) fn logistic_tail<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    x.splat(1.0) / (exp(x.abs()) + 1.0)
+}
+
+#[inline(always)]
+pub(super) fn log1p_decay<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    log1p(exp(x.abs() * -1.0))
+}

@@ -147,6 +147,10 @@ functions! {
     log(x) Log = f64::ln, elementary, if x.between(f64::MIN_POSITIVE, f64::INFINITY);
     /// ln(1 + x).
     log1p(x) Log1p = special::log1p, elementary, if x.between(-1.0, f64::INFINITY);
+    /// 1 / (1 + e^|x|).
+    logistic_tail(x) LogisticTail = special::logistic_tail, elementary, if x.abs().below(708.0);
+    /// ln(1 + e^−|x|).
+    log1p_decay(x) Log1pDecay = special::log1p_decay, elementary, if x.abs().below(708.0);
     /// x to the power p.
     pow(x, p) Pow = f64::powf, elementary, if elementary::is_ordinary_power(x, p);
     /// The hyperbolic tangent.

@@ -58,6 +58,8 @@ fn elementary_functions_match_their_scalar_forms() {
     check::<Log>(log, f64::EPSILON, 0.0);
     check::<Log1p>(log1p, 2.0 * f64::EPSILON, 0.0);
     check::<Expm1>(expm1, 2.0 * f64::EPSILON, 0.0);
+    check::<LogisticTail>(logistic_tail, 3.0 * f64::EPSILON, 0.0);
+    check::<Log1pDecay>(log1p_decay, 3.0 * f64::EPSILON, 0.0);
     check::<Tanh>(tanh, 3.0 * f64::EPSILON, 0.0);
     check::<Sin>(sin, 2.0 * f64::EPSILON, 0.0);
     check::<Cos>(cos, 2.0 * f64::EPSILON, 0.0);

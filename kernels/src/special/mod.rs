@@ -47,6 +47,19 @@ pub fn expm1(x: f64) -> f64 {
     if x.abs() > 1.0 { x.exp() - 1.0 } else { x.exp_m1() }
 }
 
+/// 1 / (1 + e^|x|): the smaller of the two probabilities whose log odds are ±x.
+#[inline]
+pub fn logistic_tail(x: f64) -> f64 {
+    let decay = (-x.abs()).exp();
+    decay / (1.0 + decay)
+}
+
+/// ln(1 + e^−|x|).
+#[inline]
+pub fn log1p_decay(x: f64) -> f64 {
+    log1p((-x.abs()).exp())
+}
+
 /// The polynomial with these coefficients, lowest first.
 fn polynomial(x: f64, coefficients: &[f64]) -> f64 {
     coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * x + coefficient)

@@ -29,6 +29,11 @@ impl Builder {
             (Op::First, &[pair]) => self.operands_of(Op::Pack, pair).map(|[first, _]| first),
             (Op::Second, &[pair]) => self.operands_of(Op::Pack, pair).map(|[_, second]| second),
             (Op::Math(Math::Log), &[a]) => self.operand_of(Op::Math(Math::Exp), a),
+            // Its derivative has computed the tail already.
+            (Op::Math(Math::Log1pDecay), &[x]) if self.optimise == Optimise::KeepValues => {
+                let fall = self.op(Op::Neg, &[self.op(Op::Math(Math::LogisticTail), &[x])]);
+                Some(self.op(Op::Neg, &[self.op(Op::Math(Math::Log1p), &[fall])]))
+            }
             (Op::Math(Math::Pow), &[x, power]) => self.fold_power(x, self.as_real(power)?),
             _ => None,
         }

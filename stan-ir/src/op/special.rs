@@ -19,6 +19,12 @@ math_functions! {
     Log1p log1p(x) = special::log1p(x), block block::log1p, partials(_) [1.0 / (1.0 + x)];
     /// `exp(x) − 1`.
     Expm1 expm1(x) = special::expm1(x), block block::expm1, partials(_) [x.exp()];
+    /// `1 / (1 + exp(abs(x)))`. At 0 it has the derivative on the right.
+    LogisticTail logistic_tail(x) = special::logistic_tail(x), block block::logistic_tail,
+        partials(y) [x.lt(0.0).select::<Real>(y, -y) * (1.0 - y)];
+    /// `log(1 + exp(−abs(x)))`. At 0 it has the derivative on the right.
+    Log1pDecay log1p_decay(x) = special::log1p_decay(x), block block::log1p_decay,
+        partials(_) [x.lt(0.0).select::<Real>(x.logistic_tail(), -x.logistic_tail())];
     /// `x` to the power `p`.
     Pow pow(x, p) = x.powf(p), block block::pow,
         partials(y) [

@@ -1,6 +1,6 @@
 //! Numerically safe compositions of the IR's ops, shared by the whole library. They check nothing.
 //!
-//! They are made of `exp`, `log1p` and `select`, so they vectorise, and two of them at one argument share their work.
+//! They are made of `select` and functions with block kernels, so they vectorise, and two of them at one argument share their work.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
 
@@ -18,17 +18,22 @@ pub fn inv_logit(x: Real<'_>) -> Real<'_> {
 
 /// `log(1 + exp(x))`
 pub fn log1p_exp(x: Real<'_>) -> Real<'_> {
-    x.lt(0.0).select::<Real>(0.0, x) + decay(x).log1p()
+    x.lt(0.0).select::<Real>(0.0, x) + x.log1p_decay()
 }
 
 /// `log(inv_logit(x))`
 pub fn log_inv_logit(x: Real<'_>) -> Real<'_> {
-    x.lt(0.0).select::<Real>(x, 0.0) - decay(x).log1p()
+    x.lt(0.0).select::<Real>(x, 0.0) - x.log1p_decay()
 }
 
 /// `log(1 − inv_logit(x))`
 pub fn log1m_inv_logit(x: Real<'_>) -> Real<'_> {
     -log1p_exp(x)
+}
+
+/// The logarithm of the derivative of [`inv_logit`], with which it shares its exponential.
+pub fn log_inv_logit_slope(x: Real<'_>) -> Real<'_> {
+    x.lt(0.0).select::<Real>(x, -x) - 2.0 * decay(x).log1p()
 }
 
 /// `log(p / (1 − p))`

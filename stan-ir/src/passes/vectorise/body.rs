@@ -50,7 +50,7 @@ pub(super) enum Effect {
         value: Value,
         negated: bool,
     },
-    /// A sum of `log1p(value)` with each value in [0, 1]. It is the log of a product, which a block cannot overflow.
+    /// A sum of `log1p(value)` with each value in [−½, 1]. It is the log of a product, which a block cannot overflow.
     SumOfLogs {
         buffer: Value,
         index: Value,
@@ -206,7 +206,7 @@ impl Body {
     }
 }
 
-/// Whether `value` is a sum, used once, with a term `log1p(exp(−|x|))` that is used nowhere else.
+/// Whether `value` is a sum, used once, with a term `log1p(x)` that is used nowhere else and whose `x` is in [−½, 1].
 fn has_bounded_log(around: &Surroundings, value: Value) -> bool {
     let op = |value| around.definitions.op(value);
     let is_never_positive =
@@ -214,9 +214,11 @@ fn has_bounded_log(around: &Surroundings, value: Value) -> bool {
     around.uses[value] == 1
         && match op(value) {
             Some((Op::Add | Op::Sub | Op::Neg, terms)) => terms.iter().any(|&term| has_bounded_log(around, term)),
-            Some((Op::Math(Math::Log1p), &[x])) => {
-                matches!(op(x), Some((Op::Math(Math::Exp), &[y])) if is_never_positive(y))
-            }
+            Some((Op::Math(Math::Log1p), &[x])) => match op(x) {
+                Some((Op::Math(Math::Exp), &[exponent])) => is_never_positive(exponent),
+                Some((Op::Neg, &[tail])) => matches!(op(tail), Some((Op::Math(Math::LogisticTail), _))),
+                _ => false,
+            },
             _ => false,
         }
 }

@@ -20,7 +20,7 @@ use body::{Body, Effect, Node, Surroundings};
 use lanes::{Lanes, Trips};
 use stages::Stage;
 
-/// The trips in a block. Its buffers stay in the first-level cache, and a product of as many factors in [1, 2] is finite.
+/// The trips in a block. Its buffers stay in the first-level cache, and a product of as many factors in [½, 2] is normal.
 const BLOCK: i64 = 128;
 const MIN_TRIPS: i64 = 4;
 /// A store this many elements back has left the processor's queue.

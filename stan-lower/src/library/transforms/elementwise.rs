@@ -5,7 +5,7 @@ use stanlift_ir::{Int, Real};
 
 use super::{Named, Transform, add_log_jacobian};
 use crate::context::{Context, Domain};
-use crate::library::math::{inv_logit, log_inv_logit, log1m_inv_logit, logit};
+use crate::library::math::{inv_logit, log_inv_logit_slope, logit};
 use crate::value::{Number, Tensor};
 
 /// What a bound, an offset or a multiplier is at each index, if there is one.
@@ -77,7 +77,7 @@ fn bounded<'a>(cx: Context<'a>, x: Real<'a>, low: Option<Real<'a>>, high: Option
             let text = "the lower bound is {}, but must be less than the upper bound, {}";
             cx.reject_unless(low.lt(high), text, &[low.into(), high.into()]);
             add_log_jacobian(cx, || (high - low).log());
-            add_log_jacobian(cx, || log_inv_logit(x) + log1m_inv_logit(x));
+            add_log_jacobian(cx, || log_inv_logit_slope(x));
             low + (high - low) * inv_logit(x)
         }
         (Some(low), None) => {

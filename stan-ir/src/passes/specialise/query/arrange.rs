@@ -10,6 +10,12 @@ use crate::{Finding, Inst, KernelCall, Message, Op, Scalar, ScalarType};
 
 /// From this many columns of data, each times a scalar, the kernel is faster than the loop.
 const MIN_PRODUCT_COLUMNS: usize = 7;
+const MIN_LONG_PRODUCT_COLUMNS: usize = 4;
+const LONG: usize = 256;
+/// The kernel and its pullback each read the matrix. The loop reads it once, which is better if it does not fit in the
+/// cache, unless it has more columns than the processor can fetch ahead in.
+const CACHED_WORDS: usize = 1 << 22;
+const MAX_STREAMED_COLUMNS: usize = 32;
 
 struct Arrangement {
     rows: usize,
@@ -123,7 +129,7 @@ impl Planner<'_> {
 
     /// Takes out the addends that can be summed once for each group of rows, and gives lookups of those sums.
     fn share_clusters(&mut self, addends: &mut Vec<Addend>, rows: usize) -> Vec<Term> {
-        let has_product = self.has_product(addends);
+        let has_product = self.has_product(addends, rows);
         let products: Vec<Term> = addends.iter().map(|&addend| self.terms.product(addend)).collect();
         let singles = addends.iter().zip(&products).filter_map(|(addend, &term)| {
             let each = if has_product && self.is_column(addend) { 1 } else { cost::of(&self.terms, term) + 1 };
@@ -165,14 +171,16 @@ impl Planner<'_> {
             && !self.terms.is_uniform(addend.weight)
     }
 
-    fn has_product(&self, addends: &[Addend]) -> bool {
-        addends.iter().filter(|addend| self.is_column(addend)).count() >= MIN_PRODUCT_COLUMNS
+    fn has_product(&self, addends: &[Addend], rows: usize) -> bool {
+        let columns = addends.iter().filter(|addend| self.is_column(addend)).count();
+        let least = if rows >= LONG { MIN_LONG_PRODUCT_COLUMNS } else { MIN_PRODUCT_COLUMNS };
+        columns >= least && (columns > MAX_STREAMED_COLUMNS || rows * columns <= CACHED_WORDS)
     }
 
     /// Takes out the addends that are columns, if there are many, and gives their sum.
     fn matrix_product(&mut self, addends: &mut Vec<Addend>, rows: usize) -> Option<Term> {
         let (b, one) = (self.b, self.terms.constant(1.0));
-        if !self.has_product(addends) {
+        if !self.has_product(addends, rows) {
             return None;
         }
         let taken: Vec<Addend> = addends.extract_if(.., |addend| self.is_column(addend)).collect();
