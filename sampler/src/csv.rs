@@ -98,6 +98,10 @@ impl<W: Write> Sink for CsvWriter<W> {
 
     fn adapted(&mut self, adaptation: &Adaptation) -> io::Result<()> {
         self.write_line("# Adaptation terminated\n# Step size = ", &[&[adaptation.step_size]], "")?;
+        if adaptation.inverse_metric.is_empty() {
+            // ArviZ cannot read an empty list.
+            return Ok(());
+        }
         self.write_line("# Diagonal elements of inverse mass matrix:\n# ", &[&adaptation.inverse_metric], ", ")
     }
 

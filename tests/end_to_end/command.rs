@@ -1,6 +1,7 @@
 //! The command, run in a folder of its own.
 
 mod algorithms;
+mod sampling;
 
 mod diagnostics;
 
@@ -148,13 +149,17 @@ fn includes_are_found_on_the_path_and_beside_the_program() {
     folder.refuse("check models/main.stan", "b.stan main.stan:2:1");
 }
 
+fn chain_files(chains: usize) -> String {
+    Vec::from_iter((1..=chains).map(|n| format!("chain-{n}.csv chain-{n}_config.json chain-{n}_metric.json"))).join(" ")
+}
+
 #[test]
 fn each_run_gets_a_new_folder() {
     let folder = Folder::new();
     assert!(mentions(&folder.run(SAMPLE), "r_hat rate z[1]"));
     folder.run(&format!("{SAMPLE} --chains 1"));
-    assert_eq!(folder.list("m-fit"), "chain-1.csv chain-2.csv chain-3.csv chain-4.csv");
-    assert_eq!(folder.list("m-fit-2"), "chain-1.csv");
+    assert_eq!(folder.list("m-fit"), chain_files(4));
+    assert_eq!(folder.list("m-fit-2"), chain_files(1));
     let csv = folder.read("m-fit/chain-2.csv");
     let rows: Vec<_> = csv.lines().filter(|line| !line.starts_with('#')).collect();
     assert!(rows.len() == 21 && rows[0].ends_with("energy__,rate,z.1,z.2") && csv.contains("Elapsed Time"), "{csv}");
@@ -171,7 +176,7 @@ fn results_are_replaced_only_by_force_and_only_by_draws() {
     folder.refuse("sample m.stan --data negative.json --output fit --force", "exponential -2 m.stan:4");
     assert_eq!(folder.read("fit/chain-1.csv"), first);
     folder.run(&format!("{SAMPLE} --output fit --force --chains 2"));
-    assert_eq!(folder.list("fit"), "chain-1.csv chain-2.csv notes.csv");
+    assert_eq!(folder.list("fit"), chain_files(2) + " notes.csv");
 }
 
 #[test]

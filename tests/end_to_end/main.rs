@@ -5,6 +5,7 @@ mod support;
 
 mod algorithms;
 mod api;
+mod calibration;
 #[cfg(feature = "cli")]
 mod command;
 mod data;
