@@ -66,8 +66,8 @@ impl<'m> Evaluator<'m> {
     }
 
     #[cold]
-    fn failure(&self, stop: Stop, function: Function, point: &[f64]) -> Failure {
-        self.fatal_error(stop, function, point).map_or(Failure::Rejected, fatal)
+    fn failure(&self, stop: Stop, point: &[f64]) -> Failure {
+        self.fatal_error(stop, Function::Gradient, point).map_or(Failure::Rejected, fatal)
     }
 
     fn explain(&self, stop: Stop, function: Function, point: &[f64]) -> RunError {
@@ -133,15 +133,7 @@ impl sampler::Evaluator for Evaluator<'_> {
     #[inline]
     fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
         let (instance, environment) = self.instance(Function::Gradient).map_err(fatal)?;
-        instance.run(point, gradient, environment).map_err(|stop| self.failure(stop, Function::Gradient, point))
-    }
-
-    fn log_density_only(&mut self, point: &[f64]) -> Result<f64, Failure> {
-        let ((instance, environment), mut target) = (self.instance(Function::LogDensity).map_err(fatal)?, [0.0]);
-        instance
-            .run(point, &mut target, environment)
-            .map_err(|stop| self.failure(stop, Function::LogDensity, point))?;
-        Ok(target[0])
+        instance.run(point, gradient, environment).map_err(|stop| self.failure(stop, point))
     }
 
     fn explain(&mut self, point: &[f64]) -> String {

@@ -38,11 +38,6 @@ pub trait Evaluator {
     /// Returns the log density at `point`, and overwrites `gradient`. Either may be NaN or infinite.
     fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure>;
 
-    /// Returns the log density alone, which a model may be able to do faster.
-    fn log_density_only(&mut self, point: &[f64]) -> Result<f64, Failure> {
-        self.log_density(point, &mut vec![0.0; point.len()])
-    }
-
     /// Says why [`log_density`](Self::log_density) rejects `point`. May be slow.
     fn explain(&mut self, point: &[f64]) -> String;
 

@@ -3,13 +3,13 @@
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
-use super::normal::{fill_noise, or_impossible};
+use super::normal::{fill_noise, log_density_at};
 use super::triangle::Triangle;
 use super::{
-    ApproximateDraw, Approximation, ApproximationError, require_draws_and_threads, require_point, try_collect,
+    ApproximateDraw, Approximation, ApproximationError, require_draws_and_threads, require_point, smooth, try_collect,
 };
 use crate::vector::{add_scaled, dot};
-use crate::{Error, Evaluator, Fatal, Model, Point, Settings, pareto_smooth, pool};
+use crate::{Error, Evaluator, Fatal, Model, Point, Settings, pool};
 
 /// The width of the difference that first measures a coordinate's curvature, and the most that the second may have,
 /// as shares of its magnitude or of one.
@@ -57,7 +57,7 @@ pub fn laplace(
     let shares = shares.map_err(Error::Thread)?.into_iter().collect::<Result<Vec<_>, Fatal>>()?;
     let draws: Vec<_> = shares.into_iter().flatten().collect();
     let mut log_ratios: Vec<f64> = draws.iter().map(|draw| draw.log_density - draw.log_approximation).collect();
-    Ok(Approximation { draws, pareto_k: pareto_smooth(&mut log_ratios, 1.0), seed })
+    Ok(Approximation { draws, pareto_k: smooth(&mut log_ratios), seed })
 }
 
 struct Laplace<'a> {
@@ -78,8 +78,7 @@ impl Laplace<'_> {
         let log_approximation = -0.5 * dot(&position, &position);
         self.factor.solve_transposed(&mut position);
         add_scaled(&mut position, 1.0, self.mode);
-        // The gradient is compiled already, and this few draws seldom repay compiling the density alone.
-        let log_density = or_impossible(evaluator.log_density(&position, scratch))?;
+        let log_density = log_density_at(evaluator, &position, scratch)?;
         Ok(ApproximateDraw { position, log_density, log_approximation, path: 0 })
     }
 }

@@ -9,14 +9,15 @@ use crate::vector::{add_scaled, dot, moved, multiply};
 /// A vector that keeps less than this share of its length outside a basis adds nothing to it.
 const DEPENDENT: f64 = 1e-10;
 
-/// A draw is `mean + scales ⊙ (z + Q (L − I) Qᵀ z)`, for noise `z`, the basis `Q` and the factor `L`.
+/// A draw is `mean + scales ⊙ (z + Q (L − I) Qᵀ z)`, for noise `z`, the basis `Q`, and the Cholesky factor `L` of the
+/// covariance within its span.
 pub(super) struct LowRank {
     mean: Vec<f64>,
     scales: Vec<f64>,
     /// Orthonormal. Once divided by the scales, the covariance is the identity outside its span.
     basis: Vec<Vec<f64>>,
-    /// The Cholesky factor of the covariance within that span.
-    factor: Triangle,
+    /// The columns of `Q (L − I)`. Each is orthogonal to the earlier axes of the basis.
+    stretches: Vec<Vec<f64>>,
     log_volume: f64,
 }
 
@@ -39,15 +40,21 @@ impl LowRank {
         let factor = covariance.cholesky().ok()?;
         let mean = moved(&ascent.point().position, 1.0, &times_covariance(ascent.point().gradient.clone()));
         let log_volume = factor.log_determinant() + scales.iter().map(|scale| scale.ln()).sum::<f64>();
-        Some(Self { mean, scales, basis, factor, log_volume })
+        let stretch = |column: usize| {
+            let mut stretch: Vec<f64> = basis[column].iter().map(|x| -x).collect();
+            (column..basis.len()).for_each(|row| add_scaled(&mut stretch, factor.row(row)[column], &basis[row]));
+            stretch
+        };
+        let stretches = (0..basis.len()).map(stretch).collect();
+        Some(Self { mean, scales, basis, stretches, log_volume })
     }
 
     /// Turns standard normal noise into a draw, and returns its log density.
     pub fn draw(&self, noise: &mut [f64]) -> f64 {
         let log_density = -0.5 * (dot(noise, noise) + noise.len() as f64 * TAU.ln()) - self.log_volume;
-        let within = project(&self.basis, noise);
-        for (index, axis) in self.basis.iter().enumerate() {
-            add_scaled(noise, dot(self.factor.row(index), &within) - within[index], axis);
+        for (axis, stretch) in self.basis.iter().zip(&self.stretches).rev() {
+            let along = dot(axis, noise);
+            add_scaled(noise, along, stretch);
         }
         multiply(noise, &self.scales);
         add_scaled(noise, 1.0, &self.mean);

@@ -15,7 +15,10 @@ pub use self::error::{ApproximationError, Coordinate};
 pub use self::laplace::{LaplaceSettings, laplace};
 pub use self::optimize::{Mode, OptimizeSettings, optimize};
 pub use self::pathfinder::{PathfinderSettings, Resampling, pathfinder};
-use crate::{ChainDraws, ChainError, Draws, Error, Model, Outputs, Sink, Stats};
+use crate::{ChainDraws, ChainError, Draws, Error, Model, Outputs, Sink, Stats, pareto_smooth};
+
+/// Log importance ratios within this of each other are equal but for numerical error.
+const EVEN: f64 = 1e-3;
 
 /// Draws from an approximation to the posterior, on the unconstrained scale.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +62,14 @@ impl Approximation {
         }
         Ok(())
     }
+}
+
+/// Turns log importance ratios into smoothed log weights. Returns their Pareto k, or minus infinity if they are even.
+fn smooth(log_ratios: &mut [f64]) -> f64 {
+    let mut finite = log_ratios.iter().filter(|x| x.is_finite());
+    let is_even = finite.next().is_some_and(|first| finite.all(|x| (x - first).abs() < EVEN));
+    let k = pareto_smooth(log_ratios, 1.0);
+    if is_even { f64::NEG_INFINITY } else { k }
 }
 
 fn require_count(name: &'static str, count: usize, most: usize) -> Result<(), Error> {

@@ -1,20 +1,20 @@
 //! What drawing from any normal approximation takes.
 
-use rand::rngs::ChaCha8Rng;
+use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
-use crate::{Failure, Fatal};
+use crate::{Evaluator, Failure, Fatal};
 
 /// Fills `noise` with the standard normal numbers of a seed. So a draw can be kept as its seed, and made again.
 pub(super) fn fill_noise(seed: u64, noise: &mut [f64]) {
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     noise.fill_with(|| rng.sample(StandardNormal));
 }
 
-/// The log density of a draw: minus infinity where it is rejected or not finite.
-pub(super) fn or_impossible(evaluation: Result<f64, Failure>) -> Result<f64, Fatal> {
-    match evaluation {
+/// The model's log density at a draw: minus infinity where it is rejected or not finite.
+pub(super) fn log_density_at(evaluator: &mut impl Evaluator, draw: &[f64], scratch: &mut [f64]) -> Result<f64, Fatal> {
+    match evaluator.log_density(draw, scratch) {
         Ok(log_density) if log_density.is_finite() => Ok(log_density),
         Ok(_) | Err(Failure::Rejected) => Ok(f64::NEG_INFINITY),
         Err(Failure::Fatal(fatal)) => Err(fatal),

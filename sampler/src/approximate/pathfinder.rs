@@ -7,13 +7,13 @@ use rand::rngs::ChaCha8Rng;
 use rand::{Rng, RngExt, SeedableRng};
 
 use super::low_rank::LowRank;
-use super::normal::{fill_noise, or_impossible};
+use super::normal::{fill_noise, log_density_at};
 use super::optimize::{Limits, find_start};
 use super::search::Search;
 use super::{
-    ApproximateDraw, Approximation, ApproximationError, require_count, require_draws_and_threads, try_collect,
+    ApproximateDraw, Approximation, ApproximationError, require_count, require_draws_and_threads, smooth, try_collect,
 };
-use crate::{ChainError, Error, Evaluator, Init, Model, Settings, pareto_smooth, pool};
+use crate::{ChainError, Error, Init, Model, Settings, pool};
 
 /// Keeps a mistyped count of paths, or of draws for the bound, from exhausting memory.
 const MOST: usize = 10_000;
@@ -87,7 +87,7 @@ pub fn pathfinder(model: &impl Model, settings: &PathfinderSettings) -> Result<A
 
     let candidates: Vec<_> = paths.iter().flat_map(|path| path.candidates.iter().map(move |it| (path, it))).collect();
     let mut log_weights: Vec<f64> = candidates.iter().map(|(_, candidate)| candidate.log_ratio()).collect();
-    let pareto_k = pareto_smooth(&mut log_weights, 1.0);
+    let pareto_k = smooth(&mut log_weights);
     if pareto_k.is_nan() {
         return Err(ApproximationError::NoApproximation);
     }
@@ -155,13 +155,13 @@ impl Path {
             return Err(error);
         }
         let Some(normal) = search.finish(evaluator)? else { return Ok(None) };
-        let (mut candidates, mut draw) = (Vec::new(), vec![0.0; model.dim()]);
+        let (mut candidates, mut draw, mut scratch) = (Vec::new(), vec![0.0; model.dim()], vec![0.0; model.dim()]);
         candidates.try_reserve_exact(settings.draws)?;
         for _ in 0..settings.draws.max(FEWEST_CANDIDATES) {
             let seed = rng.next_u64();
             fill_noise(seed, &mut draw);
             let log_approximation = normal.draw(&mut draw);
-            let log_density = or_impossible(evaluator.log_density_only(&draw))?;
+            let log_density = log_density_at(evaluator, &draw, &mut scratch)?;
             candidates.push(Candidate { seed, log_density, log_approximation });
         }
         Ok(Some(Self { number, normal, candidates }))

@@ -1,7 +1,7 @@
 //! The search along one of Pathfinder's paths for the approximation with the highest evidence lower bound.
 
 use super::low_rank::LowRank;
-use super::normal::{fill_noise, or_impossible};
+use super::normal::{fill_noise, log_density_at};
 use crate::vector::variance;
 use crate::{Evaluator, Fatal, Lbfgs, Point};
 
@@ -55,11 +55,11 @@ impl Search {
 
     /// The evidence lower bound of `normal` cut to where the density is finite, so that one rejection does not sink it.
     fn bound(&self, evaluator: &mut impl Evaluator, normal: &LowRank) -> Result<f64, Fatal> {
-        let (mut total, mut usable, mut draw) = (0.0, 0.0, vec![0.0; self.dim]);
+        let (mut total, mut usable, mut draw, mut scratch) = (0.0, 0.0, vec![0.0; self.dim], vec![0.0; self.dim]);
         for noise in self.noise.chunks(self.dim) {
             draw.copy_from_slice(noise);
             let log_approximation = normal.draw(&mut draw);
-            let log_ratio = or_impossible(evaluator.log_density_only(&draw))? - log_approximation;
+            let log_ratio = log_density_at(evaluator, &draw, &mut scratch)? - log_approximation;
             if log_ratio.is_finite() {
                 (total, usable) = (total + log_ratio, usable + 1.0);
             }

@@ -119,6 +119,7 @@ fn laplace_is_exact_for_a_correlated_normal() {
         assert_abs_diff_eq!(draw.log_density, draw.log_approximation, epsilon = 1e-7);
     }
     assert_abs_diff_eq!(mean(&found, |x| (x[1] - 3.0) * (x[4] - 3.0)), 8.0, epsilon = 0.8);
+    assert_eq!(found.pareto_k, f64::NEG_INFINITY);
 }
 
 #[test]
