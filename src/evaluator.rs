@@ -66,6 +66,14 @@ impl<'m> Evaluator<'m> {
     }
 
     #[cold]
+    #[inline(never)]
+    fn first_log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
+        self.instance(Function::Gradient).map_err(fatal)?;
+        sampler::Evaluator::log_density(self, point, gradient)
+    }
+
+    #[cold]
+    #[inline(never)]
     fn failure(&self, stop: Stop, point: &[f64]) -> Failure {
         self.fatal_error(stop, Function::Gradient, point).map_or(Failure::Rejected, fatal)
     }
@@ -132,8 +140,10 @@ impl sampler::Model for Model {
 impl sampler::Evaluator for Evaluator<'_> {
     #[inline]
     fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
-        let (instance, environment) = self.instance(Function::Gradient).map_err(fatal)?;
-        instance.run(point, gradient, environment).map_err(|stop| self.failure(stop, point))
+        let Some(instance) = &mut self.instances[Function::Gradient as usize] else {
+            return self.first_log_density(point, gradient);
+        };
+        instance.run(point, gradient, &mut self.environment).map_err(|stop| self.failure(stop, point))
     }
 
     fn explain(&mut self, point: &[f64]) -> String {

@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::Arc;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use stanlift_ir::{BlockKernel, Environment, Executable, FuncId, Instance, Module, Stop};
 use stanlift_runtime::abi::{Address, ServiceId, Status, context};
 use stanlift_runtime::{Heap, Host, Memory, Plan, Runtime};
@@ -27,8 +27,8 @@ pub struct Native {
 impl Executable for Native {
     fn instantiate(self: Arc<Self>) -> Result<Box<dyn Instance>, Stop> {
         let runtime = Runtime::new(Arc::clone(&self.plan), Memory::SHARED);
-        let (entries, has_calls) = (self.entries.values().copied().collect(), self.plan.has_calls());
-        let mut machine = Machine { runtime, heap: Heap::default(), native: self, entries, has_calls };
+        let lone_entry = self.entries[Module::ENTRY].filter(|_| !self.plan.has_calls());
+        let mut machine = Machine { runtime, heap: Heap::default(), native: self, lone_entry };
         stanlift_runtime::prepare(&mut machine)?;
         Ok(Box::new(machine))
     }
@@ -38,14 +38,38 @@ struct Machine {
     runtime: Runtime,
     heap: Heap,
     native: Arc<Native>,
-    /// Copies of what every call needs of the code.
-    entries: Vec<Option<Entry>>,
-    has_calls: bool,
+    /// The entry point, if it calls nothing.
+    lone_entry: Option<Entry>,
 }
 
 impl Machine {
-    /// The lowest stack pointer that leaves room, on this thread, for a kernel or for one more function.
+    /// # Safety
+    /// As for [`Host::call`].
+    #[inline]
+    unsafe fn enter(&mut self, entry: Entry, level: Address) -> Status {
+        let context = self.runtime.context();
+        // SAFETY: this is the backend's field of the context, and the caller has stored the arguments.
+        unsafe {
+            Memory::SHARED.write(context, context::HOST, ptr::from_mut(self).expose_provenance() as u64);
+            entry(context, level)
+        }
+    }
+
+    /// # Safety
+    /// As for [`Host::call`].
     #[inline(never)]
+    unsafe fn enter_one_of_many(&mut self, function: FuncId, level: Address) -> Status {
+        let entry = self.native.entries[function].expect("every reachable function is compiled");
+        // SAFETY: this is the backend's field of the context, and the caller's promise is passed on.
+        unsafe {
+            if function == Module::ENTRY {
+                Memory::SHARED.write(self.runtime.context(), context::STACK_LIMIT, self.stack_limit() as u64);
+            }
+            self.enter(entry, level)
+        }
+    }
+
+    /// The lowest stack pointer that leaves room, on this thread, for a kernel or for one more function.
     fn stack_limit(&self) -> usize {
         let marker = 0_u8;
         let end =
@@ -71,6 +95,11 @@ unsafe impl Host for Machine {
         &mut self.runtime
     }
 
+    #[inline]
+    fn memory(&mut self) -> Memory {
+        Memory::SHARED
+    }
+
     fn allocate(&mut self, words: usize) -> Option<Address> {
         self.heap.allocate(words)
     }
@@ -90,15 +119,12 @@ unsafe impl Host for Machine {
 
     #[inline]
     unsafe fn call(&mut self, function: FuncId, level: Address) -> Status {
-        let entry = self.entries[function.index()].expect("every reachable function is compiled");
-        let context = self.runtime.context();
-        // SAFETY: these are the backend's fields of the context, and the caller has stored the arguments.
+        // SAFETY: the caller's promise is passed on.
         unsafe {
-            if self.has_calls && function == Module::ENTRY {
-                Memory::SHARED.write(context, context::STACK_LIMIT, self.stack_limit() as u64);
+            match self.lone_entry {
+                Some(entry) => self.enter(entry, level),
+                None => self.enter_one_of_many(function, level),
             }
-            Memory::SHARED.write(context, context::HOST, ptr::from_mut(self).expose_provenance() as u64);
-            entry(context, level)
         }
     }
 }

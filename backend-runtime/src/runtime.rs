@@ -18,6 +18,10 @@ use crate::{Memory, Plan};
 pub unsafe trait Host {
     /// Its runtime.
     fn runtime(&mut self) -> &mut Runtime;
+    /// Its runtime's memory. A host that knows that to be a constant says so here.
+    fn memory(&mut self) -> Memory {
+        self.runtime().memory
+    }
     /// A block of initialised words with the [`ALIGNMENT`], unless there is no room.
     fn allocate(&mut self, words: usize) -> Option<Address>;
     /// Takes back a block.
@@ -44,6 +48,8 @@ pub struct Runtime {
     first_level: Address,
     /// The plan's, at hand for every run.
     entry: Entry,
+    /// The lengths of an input and an output that have been checked, since the instance was prepared.
+    ready_for: [usize; 2],
     /// The capacity of all descriptors together.
     words_held: u64,
     /// The present run's.
@@ -62,6 +68,7 @@ impl Runtime {
     pub fn new(plan: Arc<Plan>, memory: Memory) -> Self {
         Self {
             entry: plan.entry,
+            ready_for: [usize::MAX; 2],
             plan,
             first_operand: 0,
             memory,
@@ -134,21 +141,41 @@ pub fn run(
     output: &mut [f64],
     environment: &mut Environment,
 ) -> Result<f64, Stop> {
-    assert!(fits(host.runtime().entry.output, output.len()), "the output does not fit the entry point");
-    let level = begin(host, input, environment)?;
+    if host.runtime().ready_for != [input.len(), output.len()] {
+        return run_first(host, input, output, environment);
+    }
+    let level = begin(host, environment);
     // SAFETY: the slices fit the entry point's type.
-    unsafe { invoke(host, Module::ENTRY, level, [input], [output], None) }.map_err(|stop| abandon(host, stop))?;
-    let runtime = host.runtime();
+    if let Err(stop) = unsafe { invoke(host, Module::ENTRY, level, [input], [output], None) } {
+        return Err(abandon(host, stop));
+    }
+    let (memory, runtime) = (host.memory(), host.runtime());
     // SAFETY: a function leaves its results in the operands, and there is always a first one.
-    let result = f64::from_bits(unsafe { runtime.memory.read(runtime.operand(0), 0) });
-    Ok(if runtime.entry.has_result { result } else { 0.0 })
+    let result = unsafe { memory.read(runtime.operand(0), 0) };
+    Ok(f64::from_bits(result * u64::from(runtime.entry.has_result)))
+}
+
+/// What need not be done again, kept out of the way of a gradient that takes a few nanoseconds.
+#[cold]
+#[inline(never)]
+fn run_first(
+    host: &mut impl Host,
+    input: &[f64],
+    output: &mut [f64],
+    environment: &mut Environment,
+) -> Result<f64, Stop> {
+    assert!(fits(host.runtime().entry.output, output.len()), "the output does not fit the entry point");
+    make_ready(host, input)?;
+    host.runtime().ready_for = [input.len(), output.len()];
+    run(host, input, output, environment)
 }
 
 /// [`Instance::collect`](stanlift_ir::Instance::collect), for any host.
 pub fn collect(host: &mut impl Host, input: &[f64], environment: &mut Environment) -> Result<Vec<f64>, Stop> {
     let is_growable = host.runtime().entry.output == Length::Growable;
     assert!(is_growable, "the entry point's output is not growable");
-    let level = begin(host, input, environment)?;
+    make_ready(host, input)?;
+    let level = begin(host, environment);
     let (memory, output) = (host.runtime().memory, level + level::SUPPLIED as usize);
     // SAFETY: `output` is a descriptor, which is what the entry point takes, and stays true to its block.
     unsafe {
@@ -164,30 +191,29 @@ fn fits(buffer: Length, len: usize) -> bool {
     matches!(buffer, Length::Fixed(fixed) if fixed as usize == len) || buffer == Length::Dynamic
 }
 
-/// Readies the instance for a run, and gives the level of its entry point.
-#[inline]
-fn begin(host: &mut impl Host, input: &[f64], environment: &mut Environment) -> Result<Address, Stop> {
+fn make_ready(host: &mut impl Host, input: &[f64]) -> Result<(), Stop> {
     assert!(fits(host.runtime().entry.input, input.len()), "the input does not fit the entry point");
-    if host.runtime().context == 0 {
-        prepare(host)?;
-    }
-    let runtime = host.runtime();
+    if host.runtime().context == 0 { prepare(host) } else { Ok(()) }
+}
+
+/// Starts a run of a prepared instance, and gives the level of its entry point.
+#[inline]
+fn begin(host: &mut impl Host, environment: &mut Environment) -> Address {
+    let (memory, runtime) = (host.memory(), host.runtime());
+    let (context, cancelled) = (runtime.context, environment.cancelled.as_ptr().expose_provenance());
     runtime.pending.clear();
+    runtime.environment = environment;
     // SAFETY: these are fields of the context.
     unsafe {
-        runtime.memory.write(
-            runtime.context,
-            context::CANCELLED,
-            environment.cancelled.as_ptr().expose_provenance() as u64,
-        );
-        runtime.memory.write(runtime.context, context::COUNTDOWN, 0);
+        memory.write(context, context::CANCELLED, cancelled as u64);
+        memory.write(context, context::COUNTDOWN, 0);
     }
-    runtime.environment = environment;
-    Ok(runtime.first_level)
+    runtime.first_level
 }
 
 /// Ends a run that stopped. One that ran out of memory or depth gives back what it took, to leave room for the next.
 #[cold]
+#[inline(never)]
 fn abandon(host: &mut impl Host, stop: Stop) -> Stop {
     if let Some(payload) = host.runtime().panic.take() {
         panic::resume_unwind(payload);
@@ -213,7 +239,7 @@ pub(crate) unsafe fn invoke<const INPUTS: usize, const OUTPUTS: usize>(
     mut outputs: [&mut [f64]; OUTPUTS],
     growable: Option<Address>,
 ) -> Result<(), Stop> {
-    let (memory, mut operand) = (host.runtime().memory, host.runtime().operand(0));
+    let (memory, mut operand) = (host.memory(), host.runtime().operand(0));
     // Plain loops over the arrays, which fold away where the code shares our memory. Every gradient comes this way.
     let mut staged_words = 0;
     for buffer in inputs {

@@ -25,8 +25,8 @@ pub use module::{FuncId, Function, Message, MessageId, Module, Origin, Table, Ta
 pub use op::{Evaluator, Math, Op, Signature};
 pub use remark::{Finding, Obstacle, Remark};
 pub use staged::{Bool, Buffer, Cell, Int, IntoStaged, Real, Staged};
+pub use stanlift_kernels::block::BlockKernel;
 pub use stanlift_kernels::{Fault, Severity};
 pub use text::ParseError;
 pub use types::{Length, Scalar, ScalarType, Type};
 pub use verify::{EntryError, EntryShape, Rule, Verified, VerifyError};
-pub use stanlift_kernels::block::BlockKernel;

@@ -70,6 +70,10 @@ fn every_block_kernel_computes_its_own_op() {
     for (function, kernel) in Math::ALL.iter().filter_map(|&function| Some((function, function.block_kernel()?))) {
         let mut y = [0.0; VALUES.len()];
         kernel(&[&x, &x], &mut y);
-        assert_relative_eq!(y[..], x.map(|x| value(Op::Math(function), &[x, x][..function.arity()]))[..], max_relative = 1e-13);
+        assert_relative_eq!(
+            y[..],
+            x.map(|x| value(Op::Math(function), &[x, x][..function.arity()]))[..],
+            max_relative = 1e-13
+        );
     }
 }

@@ -156,6 +156,11 @@ impl<'a> Sweeps<'a> {
             self.accumulate(args[1], condition.select(adjoint, 0.0));
             return self.accumulate(args[2], condition.select(0.0, adjoint));
         }
+        if let (Op::Mul, &[x, y]) = (op, args)
+            && x == y
+        {
+            return self.accumulate(x, scaled(adjoint, b.real(2.0)) * Real::wrap(b, r.get(x)));
+        }
         for (position, &arg) in args.iter().enumerate().filter(|(_, arg)| plan.active.has(**arg)) {
             // An operand that the partial does not read has not been recovered; anything will do in its place.
             let reads = plan.partial_reads[&(op, position)];

@@ -1,6 +1,6 @@
 //! Which loops are worth unrolling.
 
-use crate::analysis::Definitions;
+use crate::analysis::{Definitions, footprint};
 use crate::{Inst, Op, Region, ScalarType, Signature};
 
 /// The most instructions that an outermost loop may unroll to.
@@ -8,8 +8,9 @@ const BUDGET: i64 = 160;
 /// Unrolling an inner loop lets the outer one be vectorised and keeps small vectors in registers, so it may grow more.
 const INNER_BUDGET: i64 = 500;
 const MAX_TRIPS: i64 = 16;
-/// From this many trips, a block kernel is faster than a call for each.
+/// From this many trips, a block kernel is faster than a call for each, and pairs than scalars for a sum of this size.
 const BLOCK_TRIPS: i64 = 6;
+const MIN_PAIRED_SIZE: i64 = 12;
 
 /// Whether a pass unrolls loops of more than one trip.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,7 +21,12 @@ pub(in crate::passes) enum Unroll {
 
 pub(super) fn pays(definitions: &Definitions, trips: i64, body: &Region, is_inner: bool) -> bool {
     let has_block_kernel = |inst: &Inst| matches!(inst, Inst::Op { op: Op::Math(f), .. } if f.block_kernel().is_some());
-    if trips > MAX_TRIPS || (!is_inner && trips >= BLOCK_TRIPS && body.any(&mut { has_block_kernel })) {
+    let is_sum = || {
+        size(definitions, body, trips) >= MIN_PAIRED_SIZE
+            && footprint([body]).values().all(|touches| !touches.changes() || touches.only_accumulates())
+    };
+    let is_better_vectorised = !is_inner && trips >= BLOCK_TRIPS && (body.any(&mut { has_block_kernel }) || is_sum());
+    if trips > MAX_TRIPS || is_better_vectorised {
         return false;
     }
     trips.saturating_mul(size(definitions, body, trips)) <= if is_inner { INNER_BUDGET } else { BUDGET }

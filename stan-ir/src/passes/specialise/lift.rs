@@ -14,9 +14,10 @@ const MIN_TRIPS: i64 = 16;
 
 pub(in crate::passes) fn run(module: Module) -> Module {
     let (budget, definitions) = (Budget::of(&module), module.functions.values().map(Definitions::new));
-    let has_work = module.functions.values().zip(definitions).any(|(function, definitions)| {
-        function.body.insts.iter().any(|inst| recurrence(&definitions, inst).is_some())
-    });
+    let has_work =
+        module.functions.values().zip(definitions).any(|(function, definitions)| {
+            function.body.insts.iter().any(|inst| recurrence(&definitions, inst).is_some())
+        });
     if !has_work || module.functions.values().any(|function| function.types.values().any(|ty| ty.is_pair())) {
         return module;
     }
@@ -48,7 +49,9 @@ fn lift(r: &Rewriter, budget: Budget, whole: &Inst, (index, trips, body): (Value
         let Some(new) = r.try_get(buffer) else { continue };
         match (r.b.definition(new), r.b.ty(new).fixed_len()) {
             (Definition::Table(table), _) => executor.track_table(buffer, table),
-            (_, Some(len @ 1..)) => executor.memory.track(buffer, r.b.ty(new).element(), len as usize, Tile::Resident(new)),
+            (_, Some(len @ 1..)) => {
+                executor.memory.track(buffer, r.b.ty(new).element(), len as usize, Tile::Resident(new))
+            }
             _ => {}
         }
     }

@@ -181,8 +181,10 @@ impl<'a> Memory<'a> {
                         return self.planner.terms.select(term, rows);
                     }
                     // The elements of a small vector are often one computation, as those of a simplex are.
-                    let near = &contents.tiles[tile.saturating_sub(MAX_SHAPES)..contents.tiles.len().min(tile + MAX_SHAPES)];
-                    let others = near.iter().filter_map(|tile| if let Tile::Term(other) = *tile { Some(other) } else { None });
+                    let near =
+                        &contents.tiles[tile.saturating_sub(MAX_SHAPES)..contents.tiles.len().min(tile + MAX_SHAPES)];
+                    let others =
+                        near.iter().filter_map(|tile| if let Tile::Term(other) = *tile { Some(other) } else { None });
                     self.planner.materialise_together(&[term].into_iter().chain(others).collect::<Vec<_>>());
                 }
                 let source = self.planner.materialise(term);

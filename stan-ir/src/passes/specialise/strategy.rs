@@ -43,7 +43,7 @@ pub(super) fn has_loop(region: &Region) -> bool {
 
 impl Loop<'_> {
     /// `is_local` tells the buffers of which each row has its own.
-pub fn strategy(&self, is_local: impl Fn(Value) -> bool) -> Strategy {
+    pub fn strategy(&self, is_local: impl Fn(Value) -> bool) -> Strategy {
         let mut touched = footprint([self.body]);
         touched.retain(|&buffer, _| Some(buffer) != self.total);
         let fits = self.most.saturating_mul(size(self.body).max(1)) <= UNROLLED_SIZE
@@ -55,7 +55,8 @@ pub fn strategy(&self, is_local: impl Fn(Value) -> bool) -> Strategy {
                 false => Strategy::Flatten { or_unroll: fits && has_loop(self.body) },
             };
         }
-        let fills_a_vector = touched.iter().any(|(&buffer, it)| it.changes() && (is_local(buffer) || !has_loop(self.body)));
+        let fills_a_vector =
+            touched.iter().any(|(&buffer, it)| it.changes() && (is_local(buffer) || !has_loop(self.body)));
         // As rows, a plain sum of products would only read longer tables than the loop as it stands.
         let has_call = self.body.any(&mut |inst| matches!(inst, Inst::Op { op: Op::Math(_), .. }));
         match self.is_reduction(|buffer| touched.contains_key(&buffer)) {

@@ -31,7 +31,12 @@ pub fn product<'a>(cx: Context<'a>, a: &Tensor<'a>, b: &Tensor<'a>) -> Tensor<'a
     let shape = Shape::new(cx.b, kind, form, &[outer_a, outer_b].concat());
     let is_tiny = |inner: i64| shape.count().known().is_some_and(|count| count * inner <= MAX_UNROLLED_WORK);
     match inner.known() {
-        Some(inner) if (inner <= MAX_UNROLLED_INNER && form != Form::Matrix) || (inner <= MAX_UNROLLED_WORK && is_tiny(inner)) => unrolled(shape, a, b, inner),
+        Some(inner)
+            if (inner <= MAX_UNROLLED_INNER && form != Form::Matrix)
+                || (inner <= MAX_UNROLLED_WORK && is_tiny(inner)) =>
+        {
+            unrolled(shape, a, b, inner)
+        }
         _ => {
             let size = |outer: &[Int<'a>]| outer.first().copied().unwrap_or_else(|| cx.b.int(1));
             by_kernel(cx, shape, a, b, [size(outer_a), inner, size(outer_b)])

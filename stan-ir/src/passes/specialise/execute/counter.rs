@@ -24,10 +24,16 @@ impl Executor<'_> {
     }
 
     /// `run` runs the trips, each with its own copy of the counters. `parents` gives the present row of each trip.
-    pub(super) fn count_through(&mut self, counters: &[Value], parents: Rows, run: impl Fn(&mut Self) -> Outcome) -> Outcome {
+    pub(super) fn count_through(
+        &mut self,
+        counters: &[Value],
+        parents: Rows,
+        run: impl Fn(&mut Self) -> Outcome,
+    ) -> Outcome {
         let refusal = Refusal { obstacle: Obstacle::Recurrence, frame: Some(self.frames.len()) };
         let (rows, zero) = (self.rows(), self.terms().constant(0_i64));
-        let homes: Vec<Rows> = counters.iter().map(|&it| Rows { numbers: self.local(it).unwrap_or(zero), len: rows }).collect();
+        let homes: Vec<Rows> =
+            counters.iter().map(|&it| Rows { numbers: self.local(it).unwrap_or(zero), len: rows }).collect();
         let firsts = counters.iter().zip(&homes).map(|(&cell, &home)| {
             let first = self.memory.load(cell, home);
             self.terms().select(first, parents)
@@ -35,7 +41,10 @@ impl Executor<'_> {
         let (firsts, checkpoint): (Vec<Term>, _) = (firsts.collect(), self.checkpoint());
         let run_from = |this: &mut Self, starts: &[Term]| -> Outcome<Vec<Data>> {
             let all = this.terms().all(parents.len);
-            counters.iter().zip(starts).for_each(|(&cell, &it)| this.memory.track(cell, ScalarType::Int, all.len, Tile::Term(it)));
+            counters
+                .iter()
+                .zip(starts)
+                .for_each(|(&cell, &it)| this.memory.track(cell, ScalarType::Int, all.len, Tile::Term(it)));
             run(this)?;
             let ends = counters.iter().map(|&cell| {
                 let end = this.memory.load(cell, all);

@@ -41,12 +41,13 @@ impl Executor<'_> {
             is_outermost: rows == 1,
             total: self.total,
         };
-        let may_unroll = match nest.strategy(|buffer| self.frames.iter().any(|frame| frame.values.contains_key(&buffer))) {
-            _ if total == 0 => return Ok(()),
-            Strategy::Unroll => return self.unroll(index, count, body),
-            Strategy::Refuse => return Err(Obstacle::TooLarge.into()),
-            Strategy::Flatten { or_unroll } => or_unroll,
-        };
+        let may_unroll =
+            match nest.strategy(|buffer| self.frames.iter().any(|frame| frame.values.contains_key(&buffer))) {
+                _ if total == 0 => return Ok(()),
+                Strategy::Unroll => return self.unroll(index, count, body),
+                Strategy::Refuse => return Err(Obstacle::TooLarge.into()),
+                Strategy::Flatten { or_unroll } => or_unroll,
+            };
         let (checkpoint, frame) = (self.checkpoint(), self.frames.len());
         let flattened = match total <= self.budget.rows {
             true => self.flatten(index, body, (0..rows).map(trips)),

@@ -144,7 +144,8 @@ impl Planner<'_> {
                 let added = joint.count * (cluster.cost + each) - cluster.key.count * cluster.cost;
                 (added < each * rows).then_some((added, position, joint))
             });
-            match joined.min_by_key(|&(added, position, _)| (added, position)) {
+            // A key that stays as it is also keeps whatever order its gathers have.
+            match joined.min_by_key(|&(added, position, joint)| (joint != clusters[position].key, added, position)) {
                 Some((_, position, joint)) => {
                     let cluster = &mut clusters[position];
                     cluster.members.push(term);

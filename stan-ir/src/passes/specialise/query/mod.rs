@@ -88,8 +88,12 @@ impl<'a> Planner<'a> {
         }
         if chosen.len() > 1 {
             let (b, index) = (self.b, self.terms.all(rows).numbers);
-            let buffers: Vec<Value> = chosen.iter().map(|&it| b.alloc(self.terms.element(it), b.constant(rows as i64), None)).collect();
-            self.run(rows, buffers.iter().zip(&chosen).map(|(&buffer, &value)| Effect::Store { buffer, index, value }).collect());
+            let buffers: Vec<Value> =
+                chosen.iter().map(|&it| b.alloc(self.terms.element(it), b.constant(rows as i64), None)).collect();
+            self.run(
+                rows,
+                buffers.iter().zip(&chosen).map(|(&buffer, &value)| Effect::Store { buffer, index, value }).collect(),
+            );
             for (term, buffer) in chosen.into_iter().zip(buffers) {
                 let gather = self.terms.gather(self.terms.element(term), buffer, index);
                 self.computed.insert(term, gather);
