@@ -5,7 +5,7 @@ use std::sync::Arc;
 use stanlift_interp::{Interpreter, TapeGradient};
 use stanlift_ir::{Executable, Module, Verified};
 
-use crate::{CompileError, Passes};
+use crate::{CompileError, Function, Passes};
 
 /// What runs a model. All give the same answers, to rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,15 +49,15 @@ impl Backend {
         }
     }
 
-    /// Makes a lowered module ready to run; or, if it is a density to `differentiate`, its gradient.
+    /// Makes a lowered module ready to run; that of the transformed data is no `function`.
     pub(crate) fn compile(
         self,
         module: Module,
         passes: &Passes,
-        differentiate: bool,
+        function: Option<Function>,
     ) -> Result<Arc<dyn Executable>, CompileError> {
-        let module = if self == Self::Interp { module } else { passes.run(module, differentiate, |_, _| {})? };
-        self.load(module, differentiate)
+        let module = if self == Self::Interp { module } else { passes.run(module, function, |_, _| {})? };
+        self.load(module, function == Some(Function::Gradient))
     }
 
     /// Makes a module ready to run as it is. The interpreter can also `tape` a density, to give its gradient.

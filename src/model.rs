@@ -68,7 +68,7 @@ impl Options {
                 .map_err(|error| RunError::new(error, sources))?);
         }
         let mut replay = self.muted(environment.rng.clone());
-        let executable = self.backend.compile(module.clone(), &self.passes, false)?;
+        let executable = self.backend.compile(module.clone(), &self.passes, None)?;
         executable.instantiate().and_then(|mut instance| instance.collect(&[], environment)).or_else(|stop| {
             let interpreter = interpreter(module)?;
             Err(RunError::explain(stop, sources, || interpreter.collect(&[], &mut replay).err()).into())
@@ -214,7 +214,7 @@ impl Model {
     ) -> Result<Module, CompileError> {
         let module = self.lower(function);
         observe(Passes::LOWER, &module);
-        self.options.passes.run(module, function == Function::Gradient, observe)
+        self.options.passes.run(module, Some(function), observe)
     }
 
     fn lower(&self, function: Function) -> Module {
@@ -222,8 +222,7 @@ impl Model {
     }
 
     fn executable(&self, function: Function) -> Result<Arc<dyn Executable>, Error> {
-        let compile =
-            || self.options.backend.compile(self.lower(function), &self.options.passes, function == Function::Gradient);
+        let compile = || self.options.backend.compile(self.lower(function), &self.options.passes, Some(function));
         let slot = &self.code[function as usize].executable;
         match slot.get_or_init(|| deep(compile).map(Deep::new)) {
             Ok(executable) => Ok(Arc::clone(executable)),

@@ -19,7 +19,7 @@ use crate::CompileError;
 /// ```
 #[derive(Clone)]
 pub struct Passes {
-    /// For the gradient. Exactly one of these must be called `differentiate`.
+    /// For the gradient. Exactly one of these must be called `differentiate`; the log density gets the others.
     pub gradient: Pipeline,
     /// For every other function.
     pub value: Pipeline,
@@ -113,13 +113,27 @@ impl Passes {
         Self { gradient: change(self.gradient), value: change(self.value) }
     }
 
+    /// A density gains as much from the data as its gradient does. A user's pass may expect a gradient, unless it is
+    /// also for values.
+    fn for_density(&self) -> Pipeline {
+        let applies = |pass: &&Arc<dyn Pass>| match is_built_in(&***pass) {
+            true => pass.name() != Self::DIFFERENTIATE,
+            false => position(&self.value, pass.name()).is_some(),
+        };
+        Pipeline::new(self.gradient.passes().iter().filter(applies).cloned())
+    }
+
     pub(crate) fn run(
         &self,
         module: Module,
-        differentiate: bool,
+        function: Option<crate::Function>,
         mut observe: impl FnMut(&str, &Module),
     ) -> Result<Module, CompileError> {
-        let pipeline = if differentiate { &self.gradient } else { &self.value };
+        let pipeline = match function {
+            Some(crate::Function::Gradient) => self.gradient.clone(),
+            Some(crate::Function::LogDensity) => self.for_density(),
+            _ => self.value.clone(),
+        };
         pipeline.passes().iter().try_fold(module, |module, pass| {
             let blame = |fault| CompileError::new(format_args!("the pass `{}` {fault}", pass.name()));
             let expected = Signature::of(module.entry()).after(&**pass);

@@ -17,3 +17,5 @@ mod layout;
 mod likelihood;
 mod parameter_order;
 mod passes;
+#[cfg(any(feature = "native", feature = "wasm"))]
+mod specialise;

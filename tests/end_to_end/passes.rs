@@ -116,7 +116,7 @@ fn what_a_users_pass_makes_is_verified() {
 
 #[test]
 fn the_documented_passes_are_current() {
-    let mut table = String::from("| Pass | Does | Order | Gradient only |\n| --- | --- | --- | --- |\n");
+    let mut table = String::from("| Pass | Does | Order | Densities only |\n| --- | --- | --- | --- |\n");
     for pass in passes::all() {
         let order = match pass.name() {
             Passes::DIFFERENTIATE => "Exactly once",

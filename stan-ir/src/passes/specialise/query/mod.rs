@@ -38,6 +38,13 @@ impl<'a> Planner<'a> {
 
     /// The uniform term for a scalar of the new function.
     pub fn outer(&mut self, value: Value) -> Term {
+        // Terms can do more with a product by zero if they see that it is one.
+        if let Some(factors) =
+            self.b.operands_of::<2>(Op::Mul, value).filter(|&[_, by]| self.b.as_real(by) == Some(0.0))
+        {
+            let [factor, zero] = factors.map(|factor| self.outer(factor));
+            return self.terms.mul(factor, zero);
+        }
         match self.b.as_constant(value) {
             Some(constant) => self.terms.constant(constant),
             None => self.terms.outer(self.b.ty(value).element(), value),
