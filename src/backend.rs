@@ -49,15 +49,14 @@ impl Backend {
         }
     }
 
-    /// Makes a lowered module ready to run; that of the transformed data is no `function`.
-    pub(crate) fn compile(
+    /// What is to be run of a lowered module; that of the transformed data is no `function`.
+    pub(crate) fn optimise(
         self,
         module: Module,
         passes: &Passes,
         function: Option<Function>,
-    ) -> Result<Arc<dyn Executable>, CompileError> {
-        let module = if self == Self::Interp { module } else { passes.run(module, function, |_, _| {})? };
-        self.load(module, function == Some(Function::Gradient))
+    ) -> Result<Module, CompileError> {
+        if self == Self::Interp { Ok(module) } else { passes.run(module, function, |_, _| {}) }
     }
 
     /// Makes a module ready to run as it is. The interpreter can also `tape` a density, to give its gradient.

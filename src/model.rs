@@ -9,7 +9,7 @@ use stanlift_ir::{Environment, Executable, Instance, Module, Stop};
 use stanlift_kernels::random::Rng;
 
 use crate::backend::interpreter;
-use crate::referee::Referee;
+use crate::referee::{Referee, has_fatal_checks};
 use crate::stack::{Deep, deep};
 use crate::{Backend, Block, Data, DataError, Draws, Error, Evaluator, Excerpt, Function, Program, RunError};
 use crate::{CompileError, Format, Passes, Settings, Terms, Variable, cost, sampler};
@@ -68,7 +68,7 @@ impl Options {
                 .map_err(|error| RunError::new(error, sources))?);
         }
         let mut replay = self.muted(environment.rng.clone());
-        let executable = self.backend.compile(module.clone(), &self.passes, None)?;
+        let executable = self.backend.load(self.backend.optimise(module.clone(), &self.passes, None)?, false)?;
         executable.instantiate().and_then(|mut instance| instance.collect(&[], environment)).or_else(|stop| {
             let interpreter = interpreter(module)?;
             Err(RunError::explain(stop, sources, || interpreter.collect(&[], &mut replay).err()).into())
@@ -101,6 +101,8 @@ pub struct Model {
 #[derive(Default)]
 struct Code {
     executable: OnceLock<Result<Deep<Arc<dyn Executable>>, CompileError>>,
+    /// Whether the passes left any.
+    has_fatal_checks: OnceLock<bool>,
     referee: OnceLock<Option<Deep<Referee>>>,
 }
 
@@ -222,9 +224,13 @@ impl Model {
     }
 
     fn executable(&self, function: Function) -> Result<Arc<dyn Executable>, Error> {
-        let compile = || self.options.backend.compile(self.lower(function), &self.options.passes, Some(function));
-        let slot = &self.code[function as usize].executable;
-        match slot.get_or_init(|| deep(compile).map(Deep::new)) {
+        let (backend, code) = (self.options.backend, &self.code[function as usize]);
+        let compile = || {
+            let module = backend.optimise(self.lower(function), &self.options.passes, Some(function))?;
+            code.has_fatal_checks.get_or_init(|| has_fatal_checks(&module));
+            backend.load(module, function == Function::Gradient)
+        };
+        match code.executable.get_or_init(|| deep(compile).map(Deep::new)) {
             Ok(executable) => Ok(Arc::clone(executable)),
             Err(cause) => Err(cause.clone().into()),
         }
@@ -254,7 +260,7 @@ impl Model {
 
     /// Whether the interpreter is sure to agree when a run of `function` reports a rejection.
     pub(crate) fn trusts_rejections(&self, function: Function) -> bool {
-        self.options.backend == Backend::Interp || !self.referee(function).is_some_and(|it| it.has_fatal_checks)
+        self.options.backend == Backend::Interp || self.code[function as usize].has_fatal_checks.get() == Some(&false)
     }
 
     fn referee(&self, function: Function) -> Option<&Referee> {

@@ -6,19 +6,21 @@ use stanlift_ir::{Environment, Inst, Module, Severity};
 use crate::backend::interpreter;
 use crate::{CompileError, Function};
 
+/// If not, a rejection by the module's code hides nothing worse, and a sampler need not wait for a second run.
+pub fn has_fatal_checks(module: &Module) -> bool {
+    let mut is_fatal = |inst: &Inst| matches!(inst, Inst::Check { severity: Severity::Fatal, .. });
+    module.functions.values().any(|function| function.body.any(&mut is_fatal))
+}
+
 /// Repeats runs of a function on its IR as it was lowered.
 pub struct Referee {
     interpreter: Interpreter,
     function: Function,
-    /// If not, a rejection by compiled code hides nothing worse, and a sampler need not wait for a second run.
-    pub has_fatal_checks: bool,
 }
 
 impl Referee {
     pub fn new(function: Function, module: Module) -> Result<Self, CompileError> {
-        let mut is_fatal = |inst: &Inst| matches!(inst, Inst::Check { severity: Severity::Fatal, .. });
-        let has_fatal_checks = module.functions.values().any(|function| function.body.any(&mut is_fatal));
-        Ok(Self { interpreter: interpreter(module)?, function, has_fatal_checks })
+        Ok(Self { interpreter: interpreter(module)?, function })
     }
 
     /// The first failure of a run at `input`.

@@ -132,3 +132,17 @@ fn a_zero_column_of_multipliers_leaves_a_mean_linear() {
     let model = "y ~ normal((a + b * x) .* (1 + u[1] * 0 * y), s);";
     assert!(findings(model).iter().any(|it| matches!(it, Finding::Collapsed { .. })));
 }
+
+#[test]
+fn a_product_of_data_of_the_wrong_sizes_is_an_error() {
+    let source = format!("{PREAMBLE} model {{ target += a * sum(rep_matrix(x, 30) * y[1:20]); }}");
+    let error = Model::new(&source, &Data::new(), Backend::default()).unwrap().gradient(&[0.0; 9]).unwrap_err();
+    assert!(error.to_string().contains("must be equal"), "{error}");
+}
+
+#[test]
+fn short_nested_loops_that_cannot_be_specialised_are_not_all_copied() {
+    let nest: String = "ijklmn".chars().map(|index| format!("for ({index} in 1:6) ")).collect();
+    let module = specialised(Function::Gradient, &format!("real h = 0; {nest} h = a * h + b; target += h;"));
+    assert!(module.entry().types.len() < 20_000);
+}

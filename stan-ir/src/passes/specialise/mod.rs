@@ -24,20 +24,21 @@ use stanlift_kernels::linalg::MATMUL;
 use super::{Rewriter, dead_code};
 use crate::analysis::{Touches, footprint};
 use crate::{
-    Access, Finding, Inst, KernelCall, Length, Module, ModuleBuilder, Obstacle, Optimise, Region, ScalarType, Type,
+    Access, Finding, Inst, KernelCall, Length, Module, ModuleBuilder, Obstacle, Op, Optimise, Region, ScalarType, Type,
     Value,
 };
 use execute::{Budget, Executor};
 use kernel::Calls;
 use memory::{Memory, Tile};
 use query::Planner;
-use term::Rows;
 
 /// A refused loop is peeled into copies of its body, so that the loops inside have their turn, up to these limits.
 const MAX_PEELED_TRIPS: i64 = 8;
 const MAX_PEELED_SIZE: usize = 600;
+/// The most that all such copies may add, since those of nested loops multiply.
+const PEELING_FUEL: usize = 4000;
 /// A recurrence over data alone is peeled up to this size, which evaluates it.
-const MAX_EVALUATED_SIZE: i64 = 1 << 18;
+const MAX_EVALUATED_SIZE: usize = 1 << 18;
 
 pub(super) fn run(module: Module) -> Module {
     let source = &module.entry().clone();
@@ -53,6 +54,8 @@ pub(super) fn run(module: Module) -> Module {
     let mut specialiser = Specialiser {
         r,
         calls: Calls::default(),
+        peeling_fuel: PEELING_FUEL,
+        is_doomed: false,
         executor: Executor::new(r, Memory::new(Planner::new(&r.b)), total, budget),
     };
     source.params.iter().for_each(|&param| _ = specialiser.track(param, Tile::Resident(r.get(param))));
@@ -67,6 +70,9 @@ struct Specialiser<'a> {
     r: &'a Rewriter<'a>,
     executor: Executor<'a>,
     calls: Calls,
+    peeling_fuel: usize,
+    /// Whether a check has failed for certain. What follows it may make no sense, such as a kernel of the wrong sizes.
+    is_doomed: bool,
 }
 
 impl Specialiser<'_> {
@@ -81,7 +87,11 @@ impl Specialiser<'_> {
     fn specialise(&mut self, inst: &Inst) -> Option<()> {
         let r = self.r;
         match *inst {
-            Inst::Const { .. } | Inst::Op { .. } | Inst::Check { .. } => r.copy(inst),
+            Inst::Const { .. } | Inst::Op { .. } => r.copy(inst),
+            Inst::Check { condition, .. } => {
+                self.is_doomed |= r.b.as_bool(r.get(condition)) == Some(false);
+                r.copy(inst);
+            }
             Inst::AddTo { buffer, .. } if Some(buffer) == self.executor.total => r.copy(inst),
             Inst::Table { result, table } => {
                 r.copy(inst);
@@ -100,7 +110,7 @@ impl Specialiser<'_> {
                 let Err(obstacle) = self.executor.attempt(inst) else { return Some(()) };
                 self.peel(index, count, body, obstacle)
             })?,
-            Inst::Kernel(ref call) if call.callback.is_none() => self.kernel(call)?,
+            Inst::Kernel(ref call) if call.callback.is_none() && !self.is_doomed => self.kernel(call)?,
             _ => return None,
         }
         Some(())
@@ -122,14 +132,14 @@ impl Specialiser<'_> {
             r.copy(inst);
             return Some(());
         }
-        let element: Rows = memory.planner.terms.steps(index, 0, 1);
+        let element = memory.planner.terms.steps(index, 0, 1);
         let mut load = || {
             let term = memory.load(buffer, element);
             memory.planner.scalar(term)
         };
         let stored = match *inst {
             Inst::Store { value, .. } => r.get(value),
-            Inst::AddTo { value, .. } => r.b.op(crate::Op::Add, &[load(), r.get(value)]),
+            Inst::AddTo { value, .. } => r.b.op(Op::Add, &[load(), r.get(value)]),
             _ => {
                 r.set_all(inst.results(), &[load()]);
                 return Some(());
@@ -166,18 +176,14 @@ impl Specialiser<'_> {
 
     fn peel(&mut self, index: Value, count: Value, body: &Region, obstacle: Obstacle) -> Option<()> {
         let (r, b) = (self.r, &self.r.b);
-        let is_small = |trips: &i64| {
-            (0..=MAX_PEELED_TRIPS).contains(trips) && *trips as usize * strategy::size(body) <= MAX_PEELED_SIZE
-        };
-        let is_constant = |trips: &i64| {
-            (0..=MAX_EVALUATED_SIZE / strategy::size(body).max(1) as i64).contains(trips)
-                && obstacle == Obstacle::Recurrence
-                && self.reads_only_data(index, body)
-        };
-        let Some(trips) = b.as_int(r.get(count)).filter(|trips| is_small(trips) || is_constant(trips)) else {
+        let trips = b.as_int(r.get(count)).map_or(i64::MAX, |trips| trips.max(0));
+        let size = usize::try_from(trips).map_or(usize::MAX, |trips| trips.saturating_mul(strategy::size(body).max(1)));
+        if trips <= MAX_PEELED_TRIPS && size <= MAX_PEELED_SIZE.min(self.peeling_fuel) {
+            self.peeling_fuel -= size;
+        } else if size > MAX_EVALUATED_SIZE || obstacle != Obstacle::Recurrence || !self.reads_only_data(index, body) {
             b.remark(Finding::Unspecialised(obstacle));
             return None;
-        };
+        }
         for trip in 0..trips {
             r.set(index, b.constant(trip));
             self.region(body);

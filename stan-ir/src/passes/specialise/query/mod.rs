@@ -85,6 +85,7 @@ impl<'a> Planner<'a> {
             let is_call = |term: &Term| matches!(self.terms.as_applied(*term), Some((Form::Op(Op::Math(_)), _)));
             let calls: Vec<Term> = self.terms.varying(&[term]).into_iter().filter(is_call).collect();
             if (term == terms[0] || calls.iter().any(|call| dear.contains(call)))
+                && self.terms.rows(term) == Some(rows)
                 && self.terms.key(term).count == rows
                 && self.recall(term).is_none()
                 && !chosen.contains(&term)
