@@ -8,7 +8,6 @@
 //! starts at the *earliest* whose mass is not negligible beside the best. Chains stay as dispersed as they can afford
 //! to be, and each mode that matters keeps the chains that fell into its basin.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
@@ -86,7 +85,8 @@ pub(crate) fn find(
     searching: bool,
     rng: &mut impl Rng,
 ) -> Result<Point, ChainError> {
-    let mut shortlist = Shortlist { margin: NEGLIGIBLE + dim as f64 / 2.0, records: VecDeque::new() };
+    let mut shortlist =
+        Shortlist { margin: NEGLIGIBLE + dim as f64 / 2.0, best: f64::NEG_INFINITY, records: Vec::new() };
     let is_chosen = given.is_some() || radius == 0.0;
     let mut unusable = Ok(Vec::new());
     let mut climbs = 0;
@@ -108,8 +108,8 @@ pub(crate) fn find(
             }
         }
     }
-    if let Some((_, point)) = shortlist.records.pop_front() {
-        return Ok(point);
+    if let Some(point) = shortlist.choice() {
+        return Ok(point.clone());
     }
     let reason = diagnose(evaluator, &unusable.map_err(ChainError::InitialValues)?)?;
     let reason = reason.unwrap_or(Unusable::Density(f64::NAN));
@@ -131,23 +131,40 @@ pub(crate) fn diagnose(evaluator: &mut impl Evaluator, position: &[f64]) -> Resu
     }
 }
 
-/// The points that may yet turn out to be the earliest that is not negligible.
+/// The points that may yet turn out to be the start.
 struct Shortlist {
     margin: f64,
-    /// Points and their log masses, which rise from front to back.
-    records: VecDeque<(f64, Point)>,
+    /// The greatest log mass so far.
+    best: f64,
+    /// Points that are not negligible beside it, earliest first, with their log masses.
+    records: Vec<(f64, Point)>,
 }
 
 impl Shortlist {
-    /// Whether `point` is worth weighing: to displace the present choice it has to be clearly higher.
+    /// The earliest point, but for those that stand far higher than another: they lie in the neck of a funnel.
+    fn choice(&self) -> Option<&Point> {
+        let ceiling = self.lowest() + self.margin;
+        self.records.iter().map(|(_, point)| point).find(|point| point.log_density <= ceiling)
+    }
+
+    fn lowest(&self) -> f64 {
+        self.records.iter().map(|(_, point)| point.log_density).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Whether `point` is worth weighing. To displace the present choice it has to be clearly higher, or else far
+    /// lower and yet high enough to matter if its surroundings are wide.
     fn has_chance(&self, point: &Point) -> bool {
-        self.records.front().is_none_or(|(_, choice)| point.log_density > choice.log_density + NEGLIGIBLE / 2.0)
+        self.choice().is_none_or(|choice| {
+            point.log_density > choice.log_density + NEGLIGIBLE / 2.0
+                || (self.best..choice.log_density - self.margin).contains(&point.log_density)
+        })
     }
 
     fn offer(&mut self, log_mass: f64, point: &Point) {
-        if self.records.back().is_none_or(|(best, _)| log_mass > *best) {
-            self.records.retain(|(other, _)| *other >= log_mass - self.margin);
-            self.records.push_back((log_mass, point.clone()));
+        if log_mass > self.best || point.log_density < self.lowest() {
+            self.best = self.best.max(log_mass);
+            self.records.push((log_mass, point.clone()));
+            self.records.retain(|(other, _)| *other >= self.best - self.margin);
         }
     }
 }
@@ -234,5 +251,22 @@ impl Neighbourhood {
             *width *= squared_bend.sqrt().sqrt().recip().clamp(Self::RESIZE.0, Self::RESIZE.1);
         }
         Ok(Some(log_mass))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_point_in_a_neck_yields_to_a_later_one_of_like_mass() {
+        let at = |log_density| Point { position: Vec::new(), log_density, gradient: Vec::new() };
+        let mut shortlist = Shortlist { margin: 20.0, best: f64::NEG_INFINITY, records: Vec::new() };
+        shortlist.offer(-100.0, &at(0.0));
+        assert!(shortlist.has_chance(&at(-80.0)) && !shortlist.has_chance(&at(-10.0)));
+        shortlist.offer(-130.0, &at(-90.0));
+        assert_eq!(shortlist.choice().unwrap().log_density, 0.0);
+        shortlist.offer(-110.0, &at(-80.0));
+        assert_eq!(shortlist.choice().unwrap().log_density, -80.0);
     }
 }

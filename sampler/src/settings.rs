@@ -31,7 +31,7 @@ pub struct Settings {
     /// Decides every random number.
     pub seed: u64,
     /// The mean acceptance rate that the step size is tuned for. A higher one takes smaller steps and diverges less.
-    /// Without one, each chain chooses from 0.8 to 0.95, by how far from normal it finds the posterior.
+    /// Without one, each chain chooses from 0.8 to 0.98, by how far from normal it finds the posterior.
     pub target_accept: Option<f64>,
     /// The most times that a trajectory may double.
     pub max_tree_depth: u32,

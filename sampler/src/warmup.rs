@@ -26,9 +26,10 @@ const POINTS: (usize, usize) = (32, 512);
 const STEP_SIZES: (f64, f64) = (1e-12, 1e3);
 /// The acceptance rate to tune for in a normal posterior, where it is the most efficient.
 pub(crate) const BOLDEST_TARGET: f64 = 0.8;
-/// The rate for one that is far from normal. At a lower one, chains stick or diverge in tails that narrow.
-const SAFEST_TARGET: f64 = 0.95;
-/// The [`abnormality`] around which the target begins to rise.
+/// The least chance of rejection to tune for, in few dimensions and in many. A posterior that is far from normal needs
+/// it, or chains stick and diverge in tails that narrow.
+const SAFEST_LOSSES: (f64, f64) = (0.02, 0.06);
+/// The [`abnormality`] at which the chance of rejection is halved.
 const NOTABLE_ABNORMALITY: f64 = 0.8;
 
 /// A warmup in progress.
@@ -92,10 +93,11 @@ impl Warmup {
         if self.points.len() < 3 {
             return false;
         }
-        estimate(adaptation, self.form, &self.points);
+        let abnormality = abnormality(&self.points);
+        estimate(adaptation, self.form, &self.points, abnormality);
         self.since_fit = 0;
         if !self.is_target_fixed && self.done > self.rough_draws {
-            self.choose_target(&mut adaptation.step_size);
+            self.choose_target(&mut adaptation.step_size, abnormality);
         }
         if self.fits.is_empty() {
             self.points = Vec::new();
@@ -112,9 +114,12 @@ impl Warmup {
         self.since_fit += 1;
     }
 
-    fn choose_target(&mut self, step_size: &mut f64) {
-        let caution = (abnormality(&self.points) / NOTABLE_ABNORMALITY).hypot(1.0);
-        let loss = ((1.0 - BOLDEST_TARGET) / caution).max(1.0 - SAFEST_TARGET);
+    fn choose_target(&mut self, step_size: &mut f64, abnormality: f64) {
+        // At a given step size, the chance of rejection grows as the square root of the dimension.
+        let dim = self.points[0].position.len() as f64;
+        let safest = (SAFEST_LOSSES.0 * (dim / 4.0).sqrt()).clamp(SAFEST_LOSSES.0, SAFEST_LOSSES.1);
+        let caution = 1.0 + (abnormality / NOTABLE_ABNORMALITY).powi(4);
+        let loss = ((1.0 - BOLDEST_TARGET) / caution).max(safest);
         *step_size *= (loss / self.target_loss).sqrt();
         self.target_loss = loss;
     }

@@ -10,15 +10,16 @@ use crate::{Adaptation, Direction, Metric, Point};
 
 /// The most directions that are examined.
 const WIDEST_SUBSPACE: usize = 48;
-/// A variance that is off by less than this factor may be noise, and is left alone.
-const TOLERATED_MISFIT: f64 = 2.0;
+/// A variance that is off by less than a factor in this range may be noise, and is left alone. The further the
+/// posterior is from normal, the noisier the fit.
+const TOLERATED_MISFITS: (f64, f64) = (2.0, 4.0);
 /// However many directions are corrected, some are taken to be off by this factor either way.
 const SLACK: f64 = 1.5;
 /// Keeps covariances invertible, as a share of their mean variance.
 const RIDGE: f64 = 1e-10;
 
 /// Refits the metric of `adaptation`. Whatever the points say nothing about stays as it was.
-pub(crate) fn estimate(adaptation: &mut Adaptation, form: Metric, points: &[Point]) {
+pub(crate) fn estimate(adaptation: &mut Adaptation, form: Metric, points: &[Point], abnormality: f64) {
     let mut positions = centred(points, |point| &point.position);
     let mut gradients = centred(points, |point| &point.gradient);
     let spreads = row_squares(&positions).into_iter().zip(row_squares(&gradients));
@@ -37,7 +38,8 @@ pub(crate) fn estimate(adaptation: &mut Adaptation, form: Metric, points: &[Poin
         gradients.col_as_slice_mut(point).iter_mut().zip(&scales).for_each(|(slope, scale)| *slope *= scale);
     }
     let mut directions = directions(&positions, &gradients).unwrap_or_default();
-    directions.retain(|direction| misfit(direction) > TOLERATED_MISFIT);
+    let tolerated = abnormality.clamp(TOLERATED_MISFITS.0, TOLERATED_MISFITS.1);
+    directions.retain(|direction| misfit(direction) > tolerated);
     directions.sort_by(|a, b| misfit(b).total_cmp(&misfit(a)));
     if form == Metric::Auto {
         directions.truncate(cheapest_rank(&directions, scales.len()));

@@ -45,7 +45,7 @@ pub struct Sample {
     /// Write only these variables [default: all]
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     variables: Vec<String>,
-    /// The acceptance rate to tune for (Stan's adapt_delta); a higher one diverges less [default: from 0.8 to 0.95,
+    /// The acceptance rate to tune for (Stan's adapt_delta); a higher one diverges less [default: from 0.8 to 0.98,
     /// by how far from normal the posterior is]
     #[arg(long, value_name = "RATE")]
     target_accept: Option<f64>,
