@@ -69,6 +69,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// Whether any value is a pair, as some are once it has been vectorised.
+    pub(crate) fn has_pairs(&self) -> bool {
+        self.types.values().any(|ty| ty.is_pair())
+    }
+
     /// Visits every instruction, each before those in its regions.
     pub fn walk<'f>(&'f self, mut visit: impl FnMut(&'f Inst)) {
         self.body.walk(&mut visit);

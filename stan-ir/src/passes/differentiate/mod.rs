@@ -39,8 +39,7 @@ pub(super) fn run(module: Module) -> Result<Module, String> {
     };
     let len = len.ok_or("its entry point must be a density, `fn(q: real[n]) mut(target: real[1])`")?;
     let is_low_level = |function: &Function| {
-        function.types.values().any(|ty| ty.is_pair())
-            || function.body.any(&mut |inst| matches!(inst, Inst::Map { .. } | Inst::Pullback { .. }))
+        function.has_pairs() || function.body.any(&mut |inst| matches!(inst, Inst::Map { .. } | Inst::Pullback { .. }))
     };
     if sources.values().any(is_low_level) {
         return Err("pairs, maps and pullbacks have no derivative, so it must come before `vectorise`".into());

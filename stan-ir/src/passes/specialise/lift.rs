@@ -5,10 +5,11 @@ use rustc_hash::FxHashSet;
 use super::execute::{Budget, Executor};
 use super::memory::{Memory, Tile};
 use super::query::Planner;
+use super::strategy::has_call;
 use super::term::Term;
 use crate::analysis::{Definitions, footprint, has_independent_trips};
 use crate::passes::{Rewriter, rewrite_functions};
-use crate::{Definition, Finding, Inst, Module, Op, Optimise, Region, ScalarType, Value};
+use crate::{Definition, Finding, Function, Inst, Module, Optimise, Region, ScalarType, Value};
 
 const MIN_TRIPS: i64 = 16;
 
@@ -18,7 +19,7 @@ pub(in crate::passes) fn run(module: Module) -> Module {
         module.functions.values().zip(definitions).any(|(function, definitions)| {
             function.body.insts.iter().any(|inst| recurrence(&definitions, inst).is_some())
         });
-    if !has_work || module.functions.values().any(|function| function.types.values().any(|ty| ty.is_pair())) {
+    if !has_work || module.functions.values().any(Function::has_pairs) {
         return module;
     }
     rewrite_functions(module, |module, source| {
@@ -39,8 +40,7 @@ pub(in crate::passes) fn run(module: Module) -> Module {
 fn recurrence(definitions: &Definitions, inst: &Inst) -> Option<usize> {
     let Inst::For { index, count, ref body, .. } = *inst else { return None };
     let trips = definitions.int(count).filter(|&trips| trips >= MIN_TRIPS)?;
-    let has_call = body.any(&mut |inst| matches!(inst, Inst::Op { op: Op::Math(_), .. }));
-    (has_call && !has_independent_trips(definitions, (index, count, body), |_| true)).then_some(trips as usize)
+    (has_call(body) && !has_independent_trips(definitions, (index, count, body), |_| true)).then_some(trips as usize)
 }
 
 fn lift(r: &Rewriter, budget: Budget, whole: &Inst, (index, trips, body): (Value, usize, &Region)) {

@@ -42,7 +42,7 @@ const MAX_EVALUATED_SIZE: usize = 1 << 18;
 
 pub(super) fn run(module: Module) -> Module {
     let source = &module.entry().clone();
-    if source.types.values().any(|ty| ty.is_pair()) {
+    if source.has_pairs() {
         return module;
     }
     let budget = Budget::of(&module);

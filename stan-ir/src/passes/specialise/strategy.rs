@@ -41,6 +41,11 @@ pub(super) fn has_loop(region: &Region) -> bool {
     region.any(&mut |inst| matches!(inst, Inst::For { .. }))
 }
 
+/// Whether it calls a mathematical function.
+pub(super) fn has_call(region: &Region) -> bool {
+    region.any(&mut |inst| matches!(inst, Inst::Op { op: Op::Math(_), .. }))
+}
+
 impl Loop<'_> {
     /// `is_local` tells the buffers of which each row has its own.
     pub fn strategy(&self, is_local: impl Fn(Value) -> bool) -> Strategy {
@@ -58,7 +63,7 @@ impl Loop<'_> {
         let fills_a_vector =
             touched.iter().any(|(&buffer, it)| it.changes() && (is_local(buffer) || !has_loop(self.body)));
         // As rows, a plain sum of products would only read longer tables than the loop as it stands.
-        let has_call = self.body.any(&mut |inst| matches!(inst, Inst::Op { op: Op::Math(_), .. }));
+        let has_call = has_call(self.body);
         match self.is_reduction(|buffer| touched.contains_key(&buffer)) {
             true if fits && (!has_call || self.most <= 2 * FEW_TRIPS) => Strategy::Unroll,
             true if !has_call => Strategy::Refuse,

@@ -41,8 +41,7 @@ pub(super) fn of_sharing(each: usize, distinct: usize, rows: usize) -> usize {
 
 /// The cost of starting a loop that computes `roots`, and so each of its calls, on a number of rows that varies.
 pub(super) fn of_run(terms: &Terms, roots: &[Term]) -> usize {
-    let is_call = |term: &&Term| matches!(terms.node(**term), Node::Apply(Form::Op(Op::Math(_)), _));
-    LOOP + CALL * terms.varying(roots).iter().filter(is_call).count()
+    LOOP + CALL * terms.calls(roots).len()
 }
 
 /// What is saved when `runs` runs spare each of `rows` rows some gathers, if anything is.

@@ -82,8 +82,7 @@ impl<'a> Planner<'a> {
         let Some(rows) = terms.first().and_then(|&first| self.terms.rows(first)) else { return };
         let (mut dear, mut chosen) = (FxHashSet::default(), Vec::new());
         for &term in terms {
-            let is_call = |term: &Term| matches!(self.terms.as_applied(*term), Some((Form::Op(Op::Math(_)), _)));
-            let calls: Vec<Term> = self.terms.varying(&[term]).into_iter().filter(is_call).collect();
+            let calls = self.terms.calls(&[term]);
             if (term == terms[0] || calls.iter().any(|call| dear.contains(call)))
                 && self.terms.rows(term) == Some(rows)
                 && self.terms.key(term).count == rows

@@ -225,6 +225,12 @@ impl Terms {
         found
     }
 
+    /// Those of the [`varying`](Self::varying) terms that call a mathematical function.
+    pub fn calls(&self, roots: &[Term]) -> Vec<Term> {
+        let is_call = |term: &Term| matches!(self.node(*term), Node::Apply(Form::Op(Op::Math(_)), _));
+        self.varying(roots).into_iter().filter(is_call).collect()
+    }
+
     fn fold(&mut self, op: Op, element: ScalarType, args: &[Term]) -> Option<Term> {
         if args.iter().all(|&arg| self.is_data(arg)) {
             return Some(self.evaluate(op, element, args));
