@@ -59,6 +59,7 @@ mod run;
 mod settings;
 mod summary;
 mod table;
+pub mod variational;
 mod vector;
 mod warmup;
 
