@@ -1,6 +1,9 @@
 //! A model as the sampler sees it.
 
+use std::num::NonZeroUsize;
+
 use stanlift_ir::{Environment, Instance, Severity, Stop};
+use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
 use stanlift_sampler::{self as sampler, Failure, Fatal};
 
@@ -44,6 +47,11 @@ impl<'m> Evaluator<'m> {
         let rng = Rng::new(seed, chain as u64 + 1);
         let environment = model.options.environment(rng.clone());
         Self { model, instances: Default::default(), environment, rng_before_draw: rng }
+    }
+
+    /// Lets large matrix products use so many threads instead of one. No result depends on it.
+    pub fn set_threads(&mut self, threads: NonZeroUsize) {
+        self.environment.threads = Threads(threads);
     }
 
     /// The instance of a function, with the environment to run it in.

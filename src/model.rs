@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use stanlift_front::source::SourceMap;
 use stanlift_ir::{Environment, Executable, Instance, Module, Stop};
+use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
 
 use crate::backend::interpreter;
@@ -52,7 +53,7 @@ impl From<Backend> for Options {
 
 impl Options {
     pub(crate) fn environment(&self, rng: Rng) -> Environment {
-        Environment { rng, printer: self.printer.clone(), cancelled: self.cancelled.clone() }
+        Environment { rng, printer: self.printer.clone(), cancelled: self.cancelled.clone(), threads: Threads::ONE }
     }
 
     /// An environment in which to repeat a run without printing again.

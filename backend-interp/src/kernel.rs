@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use stanlift_ir::{CallbackRef, Fault, FuncId, KernelCall, Stop, Value};
-use stanlift_kernels::{Arguments, Callback, PullbackArguments};
+use stanlift_kernels::{Arguments, Callback, PullbackArguments, Threads};
 
 use crate::error::{Malformed, Outcome, RunError, fail};
 use crate::machine::Machine;
@@ -61,8 +61,13 @@ impl<'r> Machine<'r> {
         };
         let Some(functions) = call.callback else {
             let mut outputs: List<_> = outputs.iter_mut().map(Buffer::reals_mut).collect();
-            let arguments =
-                Arguments { ints, inputs: &self.reals(&call.inputs), outputs: &mut outputs, callback: None };
+            let arguments = Arguments {
+                ints,
+                inputs: &self.reals(&call.inputs),
+                outputs: &mut outputs,
+                callback: None,
+                threads: Threads::ONE,
+            };
             return (call.kernel.run)(arguments).or_else(|fault| fail(explain(fault)));
         };
         if self.solvers == MAX_SOLVERS {
@@ -72,8 +77,13 @@ impl<'r> Machine<'r> {
         let inputs: List<_> = copies.iter().map(Buffer::reals).collect();
         let mut outputs: List<_> = outputs.iter_mut().map(Buffer::reals_mut).collect();
         let mut user = UserFunction { machine: self, functions, is_taped, tape: Tape::default(), error: None };
-        let outcome =
-            (call.kernel.run)(Arguments { ints, inputs: &inputs, outputs: &mut outputs, callback: Some(&mut user) });
+        let outcome = (call.kernel.run)(Arguments {
+            ints,
+            inputs: &inputs,
+            outputs: &mut outputs,
+            callback: Some(&mut user),
+            threads: Threads::ONE,
+        });
         // A solver may recover from a rejection by its callback, or pass it on; nothing else is recoverable.
         match (outcome, user.error) {
             (_, Some(error)) if !matches!(error, RunError::Failed { .. }) => fail(error),
@@ -94,6 +104,7 @@ impl<'r> Machine<'r> {
                 outputs: &this.reals(&call.outputs),
                 output_adjoints: &this.reals(output_adjoints),
                 input_adjoints: &mut adjoints.iter_mut().map(Buffer::reals_mut).collect::<List<_>>(),
+                threads: Threads::ONE,
             });
         });
         Ok(())

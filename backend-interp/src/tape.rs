@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use stanlift_ir::{Environment, Stop};
-use stanlift_kernels::{Kernel, PullbackArguments};
+use stanlift_kernels::{Kernel, PullbackArguments, Threads};
 
 use crate::error::{Outcome, fail};
 use crate::memory::Buffer;
@@ -163,6 +163,7 @@ impl Adjoints<'_> {
             outputs: &run.outputs.iter().map(Buffer::reals).collect::<Vec<_>>(),
             output_adjoints: &seeds.iter().map(Vec::as_slice).collect::<Vec<_>>(),
             input_adjoints: &mut adjoints.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>(),
+            threads: Threads::ONE,
         });
         run.inputs.iter().zip(&adjoints).for_each(|(input, adjoint)| self.add_all(&input.nodes, adjoint));
     }

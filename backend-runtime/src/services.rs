@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use stanlift_ir::{BlockKernel, CallbackRef, FuncId, Message, Scalar, ScalarType, Stop};
 use stanlift_kernels::random::Generator;
-use stanlift_kernels::{Arguments, Callback, Fault, Kernel, PullbackArguments};
+use stanlift_kernels::{Arguments, Callback, Fault, Kernel, PullbackArguments, release_wide_registers};
 
 use crate::abi::{Address, ServiceId, Status, WORD, context};
 use crate::runtime::{ensure_capacity, invoke, next_level};
@@ -78,6 +78,7 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
                 next_level(host, level)?;
             }
             Service::Kernel(kernel, functions) => {
+                let threads = (*runtime.environment).threads;
                 let mut callback =
                     functions.map(|functions| Compiled { level: next_level(host, level), host, functions });
                 let result = (kernel.run)(Arguments {
@@ -85,7 +86,9 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
                     inputs: operands.inputs(&mut List::default()[..kernel.inputs]),
                     outputs: operands.outputs(&mut List::default()[..kernel.outputs]),
                     callback: callback.as_mut().map(|callback| callback as &mut dyn Callback),
+                    threads,
                 });
+                release_wide_registers();
                 let stop = callback.and_then(|callback| callback.level.err());
                 return stop.map_or(result.map_err(|fault| Stop::Failed(fault.severity)), Err);
             }
@@ -97,7 +100,9 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
                         outputs: operands.inputs(&mut List::default()[..kernel.outputs]),
                         output_adjoints: operands.inputs(&mut List::default()[..kernel.outputs]),
                         input_adjoints: operands.outputs(&mut List::default()[..kernel.inputs]),
+                        threads: (*runtime.environment).threads,
                     });
+                    release_wide_registers();
                 }
             }
             Service::Draw(generator) => {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Threads;
+
 /// What a failure means for inference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Severity {
@@ -56,6 +58,8 @@ pub struct Arguments<'a, 'b> {
     pub outputs: &'a mut [&'b mut [f64]],
     /// Present exactly when the kernel has `has_callback`.
     pub callback: Option<&'a mut dyn Callback>,
+    /// How many it may use.
+    pub threads: Threads,
 }
 
 /// The operands of a kernel's vector-Jacobian product.
@@ -70,6 +74,8 @@ pub struct PullbackArguments<'a, 'b> {
     pub output_adjoints: &'a [&'b [f64]],
     /// One per input, to add to. An empty one is not wanted.
     pub input_adjoints: &'a mut [&'b mut [f64]],
+    /// How many it may use.
+    pub threads: Threads,
 }
 
 /// A whole-array routine. Callers check sizes, and whatever Stan requires of arguments that costs no factorisation.

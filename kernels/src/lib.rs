@@ -5,6 +5,7 @@
 
 mod kernel;
 mod lanes;
+mod threads;
 
 pub mod block;
 pub mod linalg;
@@ -13,6 +14,8 @@ pub mod solvers;
 pub mod special;
 
 pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity};
+pub use lanes::release_wide_registers;
+pub use threads::Threads;
 
 /// Every kernel.
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {

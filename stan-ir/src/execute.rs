@@ -5,6 +5,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
 
 use crate::Severity;
@@ -18,6 +19,8 @@ pub struct Environment {
     pub printer: Arc<dyn Fn(&str) + Send + Sync>,
     /// Once set, the run stops at its next `while` trip or call.
     pub cancelled: Arc<AtomicBool>,
+    /// How many threads compiled code may give a large matrix product.
+    pub threads: Threads,
 }
 
 impl Environment {
@@ -28,7 +31,7 @@ impl Environment {
 
     /// An environment that prints nothing.
     pub fn silent(rng: Rng) -> Self {
-        Self { rng, printer: Arc::new(|_| {}), cancelled: Arc::default() }
+        Self { rng, printer: Arc::new(|_| {}), cancelled: Arc::default(), threads: Threads::ONE }
     }
 }
 

@@ -15,6 +15,8 @@ mod explain;
 mod language;
 mod layout;
 mod likelihood;
+#[cfg(any(feature = "native", feature = "wasm"))]
+mod networks;
 mod parameter_order;
 mod passes;
 #[cfg(any(feature = "native", feature = "wasm"))]

@@ -32,7 +32,7 @@ pub use eigen::{EIGEN, EIGEN_COMPLEX};
 pub use exponential::MATRIX_EXP;
 pub use fourier::FFT;
 pub use lu::{DETERMINANT, SOLVE};
-pub use product::MATMUL;
+pub use product::{MATMUL, MATMUL_WITHIN, is_product};
 pub use qr::QR;
 pub use schur::SCHUR;
 pub use sort::SORT_ORDER;
@@ -44,6 +44,7 @@ use crate::Kernel;
 
 pub(crate) static KERNELS: &[&Kernel] = &[
     &MATMUL,
+    &MATMUL_WITHIN,
     &CHOLESKY,
     &SOLVE_TRIANGULAR,
     &SOLVE,

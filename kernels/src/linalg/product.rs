@@ -1,16 +1,29 @@
 //! The matrix product.
 
+use std::ops::Range;
+
 use faer::reborrow::Reborrow;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::operands::{differentiable, each_mut, sizes};
 use super::tiles;
-use crate::{Arguments, Fault, Kernel, PullbackArguments};
+use crate::{Arguments, Fault, Kernel, PullbackArguments, Threads};
 
 /// `C = A B`.
 ///
 /// Ints: `m`, `k`, `n`. Inputs: `A` (m × k), `B` (k × n). Output: `C` (m × n).
 pub static MATMUL: Kernel = differentiable("matmul", [3, 2, 1], run, pull_back);
+
+/// `C = A B`, where each factor lies within a longer array.
+///
+/// Ints: `m`, `k`, `n`; then for each factor, where it starts, and 1 if it is its transpose that lies there, or else 0.
+/// Inputs: the two arrays. Output: `C` (m × n).
+pub static MATMUL_WITHIN: Kernel = differentiable("matmul_within", [7, 2, 1], run_within, pull_back_within);
+
+/// Whether a kernel is a matrix product. One never fails, and its pullback does not read its output.
+pub fn is_product(kernel: &Kernel) -> bool {
+    kernel == &MATMUL || kernel == &MATMUL_WITHIN
+}
 
 /// Up to this many multiplications, plain loops finish before a tuned routine has started.
 const PLAIN_WORK: usize = 32;
@@ -19,30 +32,66 @@ const PLAIN_WORK: usize = 32;
 const THIN: usize = 16;
 const SMALL_FACTOR: usize = 48 * 48;
 
+/// A product of so many multiplications takes some ten microseconds, which repays sharing it between threads.
+const SHARED_WORK: usize = 150_000;
+/// Each piece rearranges one whole factor, so beyond the first two, pieces have at least this many rows or columns.
+const PIECE: usize = 192;
+/// Pieces are cut at multiples of this, which the tiles of every routine divide.
+const GRAIN: usize = 12;
+
 fn run(arguments: Arguments) -> Result<(), Fault> {
-    let (a, b) = (arguments.inputs[0], arguments.inputs[1]);
-    multiply(arguments.outputs[0], Accum::Replace, Factor::plain(a), Factor::plain(b), sizes(arguments.ints));
+    let (a, b) = (Factor::plain(arguments.inputs[0]), Factor::plain(arguments.inputs[1]));
+    multiply_on(arguments.threads, arguments.outputs[0], Accum::Replace, a, b, sizes(arguments.ints));
     Ok(())
 }
 
 fn pull_back(arguments: PullbackArguments) {
-    let (a, b) = (arguments.inputs[0], arguments.inputs[1]);
+    let factors = [0, 1].map(|side| Factor::plain(arguments.inputs[side]));
     let adjoints = each_mut(arguments.input_adjoints);
-    pull_back_product(a, b, arguments.output_adjoints[0], adjoints, sizes(arguments.ints));
+    pull_back_on(arguments.threads, factors, arguments.output_adjoints[0], adjoints, sizes(arguments.ints));
+}
+
+/// The factors of [`MATMUL_WITHIN`], and where they lie.
+fn windows<'a>(ints: &[i64], arrays: &[&'a [f64]]) -> [(Factor<'a>, Range<usize>); 2] {
+    let [m, k, n, a_start, a_flag, b_start, b_flag] = sizes(ints);
+    [(arrays[0], a_start..a_start + m * k, a_flag), (arrays[1], b_start..b_start + k * n, b_flag)]
+        .map(|(array, place, flag)| (Factor { values: &array[place.clone()], is_transposed: flag != 0 }, place))
+}
+
+fn run_within(arguments: Arguments) -> Result<(), Fault> {
+    let [(a, _), (b, _)] = windows(arguments.ints, arguments.inputs);
+    multiply_on(arguments.threads, arguments.outputs[0], Accum::Replace, a, b, sizes(arguments.ints));
+    Ok(())
+}
+
+fn pull_back_within(arguments: PullbackArguments) {
+    let [(a, a_place), (b, b_place)] = windows(arguments.ints, arguments.inputs);
+    let [a_adjoint, b_adjoint] = each_mut(arguments.input_adjoints);
+    let adjoints = [a_adjoint.get_mut(a_place), b_adjoint.get_mut(b_place)].map(Option::unwrap_or_default);
+    pull_back_on(arguments.threads, [a, b], arguments.output_adjoints[0], adjoints, sizes(arguments.ints));
 }
 
 /// Adds to the wanted adjoints of `a` and `b` what follows from `seed`, the adjoint of their product.
-pub(super) fn pull_back_product(a: &[f64], b: &[f64], seed: &[f64], adjoints: [&mut [f64]; 2], [m, k, n]: [usize; 3]) {
-    let [a_adjoint, b_adjoint] = adjoints;
-    if seed.is_empty() {
-        return;
-    }
-    if !a_adjoint.is_empty() {
-        multiply(a_adjoint, Accum::Add, Factor::plain(seed), Factor::transposed(b), [m, n, k]);
-    }
-    if !b_adjoint.is_empty() {
-        multiply(b_adjoint, Accum::Add, Factor::transposed(a), Factor::plain(seed), [k, m, n]);
-    }
+pub(super) fn pull_back_product(a: &[f64], b: &[f64], seed: &[f64], adjoints: [&mut [f64]; 2], sizes: [usize; 3]) {
+    pull_back_on(Threads::ONE, [a, b].map(Factor::plain), seed, adjoints, sizes);
+}
+
+/// Each adjoint lies as its factor does.
+#[inline]
+fn pull_back_on(threads: Threads, [a, b]: [Factor; 2], seed: &[f64], adjoints: [&mut [f64]; 2], [m, k, n]: [usize; 3]) {
+    let ([a_adjoint, b_adjoint], seed) = (adjoints, Factor::plain(seed));
+    let add = |adjoint: &mut [f64], factor: Factor, left: Factor, right: Factor, [m, k, n]: [usize; 3]| {
+        if !adjoint.is_empty() && !seed.values.is_empty() {
+            let (left, right, sizes) = if factor.is_transposed {
+                (right.flipped(), left.flipped(), [n, k, m])
+            } else {
+                (left, right, [m, k, n])
+            };
+            multiply_on(threads, adjoint, Accum::Add, left, right, sizes);
+        }
+    };
+    add(a_adjoint, a, seed, b.flipped(), [m, n, k]);
+    add(b_adjoint, b, a.flipped(), seed, [k, m, n]);
 }
 
 /// One side of a product: a column-major matrix or its transpose.
@@ -59,6 +108,10 @@ impl<'a> Factor<'a> {
 
     pub(crate) fn transposed(values: &'a [f64]) -> Self {
         Self { values, is_transposed: true }
+    }
+
+    fn flipped(self) -> Self {
+        Self { is_transposed: !self.is_transposed, ..self }
     }
 
     fn strides(self, rows: usize, columns: usize) -> (usize, usize) {
@@ -96,11 +149,36 @@ pub(crate) fn multiply(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, 
         multiply_plainly(c, mode, a, b, [m, k, n]);
     } else if m == 1 {
         // A row of results is the transpose of a column.
-        let (a, b) = (Factor::plain(a.values), Factor { is_transposed: !b.is_transposed, ..b });
+        let (a, b) = (Factor::plain(a.values), b.flipped());
         multiply_views(MatMut::from_column_major_slice_mut(c, n, 1), mode, 1.0, b.view(n, k), a.view(k, 1));
     } else {
         multiply_views(MatMut::from_column_major_slice_mut(c, m, n), mode, 1.0, a.view(m, k), b.view(k, n));
     }
+}
+
+/// Like [`multiply`]. A large product is cut into pieces by its sizes alone, so that threads cannot change its rounding.
+#[inline]
+fn multiply_on(threads: Threads, c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]: [usize; 3]) {
+    if cfg!(target_family = "wasm") || m.min(k).min(n) < GRAIN / 2 || (m * k).saturating_mul(n) < SHARED_WORK {
+        return multiply(c, mode, a, b, [m, k, n]);
+    }
+    multiply_in_pieces(threads, MatMut::from_column_major_slice_mut(c, m, n), mode, a.view(m, k), b.view(k, n));
+}
+
+#[inline(never)]
+fn multiply_in_pieces(threads: Threads, c: MatMut<f64>, mode: Accum, a: MatRef<f64>, b: MatRef<f64>) {
+    // Whole columns lie together, so they are preferred.
+    let by_columns = 2 * c.ncols() >= c.nrows();
+    let len = if by_columns { c.ncols() } else { c.nrows() };
+    let size = len.div_ceil(1 << (len / PIECE).max(2).ilog2()).next_multiple_of(GRAIN);
+    let mut rest = Some(c);
+    let pieces = (0..len).step_by(size).map(move |start| {
+        let (c, size) = (rest.take().expect("each piece leaves the rest"), size.min(len - start));
+        let (c, after) = if by_columns { c.split_at_col_mut(size) } else { c.split_at_row_mut(size) };
+        rest = Some(after);
+        if by_columns { (c, a, b.subcols(start, size)) } else { (c, a.subrows(start, size), b) }
+    });
+    threads.for_each(pieces, |(c, a, b)| faer::linalg::matmul::matmul(c, mode, a, b, 1.0, Par::Seq));
 }
 
 fn multiply_square<const N: usize>(c: &mut [f64], mode: Accum, a: Factor, b: Factor) {

@@ -6,7 +6,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::vector::{add_scaled, dot};
-use crate::{Arguments, Callback, Fault, Kernel, PullbackArguments};
+use crate::{Arguments, Callback, Fault, Kernel, PullbackArguments, Threads};
 
 /// Reals between −1 and 1.
 pub(crate) fn noise(len: usize, seed: usize) -> Vec<f64> {
@@ -53,6 +53,7 @@ pub(crate) struct Call {
     pub inputs: Vec<Vec<f64>>,
     pub output_lengths: Vec<usize>,
     pub callback: Option<Analytic>,
+    pub threads: Threads,
 }
 
 fn slices(arrays: &[Vec<f64>]) -> Vec<&[f64]> {
@@ -72,6 +73,7 @@ impl Call {
             inputs: inputs.iter().map(|input| input.to_vec()).collect(),
             output_lengths: output_lengths.to_vec(),
             callback: None,
+            threads: Threads::ONE,
         }
     }
 
@@ -83,6 +85,7 @@ impl Call {
             inputs: &slices(&self.inputs),
             outputs: &mut slices_mut(&mut outputs),
             callback: callback.as_mut().map(|callback| callback as _),
+            threads: self.threads,
         })?;
         Ok(outputs)
     }
@@ -113,6 +116,7 @@ impl Call {
             outputs: &slices(&self.run()),
             output_adjoints: &slices(&seeds),
             input_adjoints: &mut slices_mut(&mut adjoints),
+            threads: self.threads,
         });
 
         let objective = |step: f64| {

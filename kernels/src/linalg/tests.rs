@@ -37,7 +37,7 @@ fn assert_orthonormal<T: Scalar>(q: &Matrix<T>) {
 fn products_of_every_shape() {
     let thin = (1..=19).flat_map(|k| [[37, k, 1], [1, k, 44], [1, 40 + k, 1], [k, 1, 35]]);
     let tiled = (1..=14).flat_map(|m| (1..=10).map(move |n| [m, 3 + m % 7, n]));
-    let large = [[131, 70, 1], [101, 90, 6], [50, 51, 18], [40, 0, 1]];
+    let large = [[131, 70, 1], [101, 90, 6], [50, 51, 18], [40, 0, 1], [61, 50, 53], [401, 20, 21], [7, 30, 799]];
     for [m, k, n] in thin.chain(tiled).chain(large).chain([
         [0, 3, 2],
         [2, 0, 3],
@@ -52,6 +52,25 @@ fn products_of_every_shape() {
         let call = Call::new(&MATMUL, &[m, k, n], &[a.reals(), b.reals()], &[m * n]);
         let expected = Matrix::<f64>::from_fn(m, n, |i, j| (0..k).map(|l| a[(i, l)] * b[(l, j)]).sum());
         assert_close(&Matrix::read(&call.run()[0], m, n), &expected);
+        call.check_pull_back();
+    }
+}
+
+#[test]
+fn products_of_windows_and_their_transposes() {
+    for ([m, k, n], flags) in [[3, 5, 2], [1, 40, 9], [30, 7, 1], [61, 50, 53]]
+        .into_iter()
+        .flat_map(|sizes| [0, 1, 2, 3].map(|flags| (sizes, flags)))
+    {
+        let (a, b, [flips_a, flips_b]) = (random::<f64>(m, k), random::<f64>(k, n), [flags % 2, flags / 2]);
+        let padded = |factor: &Matrix<f64>, start, flips| {
+            let lying = if flips == 1 { factor.conjugate_transpose() } else { factor.clone() };
+            [noise(start, 1), lying.values, noise(3, 2)].concat()
+        };
+        let (ints, arrays) = ([m, k, n, 5, flips_a, 2, flips_b], [padded(&a, 5, flips_a), padded(&b, 2, flips_b)]);
+        let mut call = Call::new(&MATMUL_WITHIN, &ints, &[&arrays[0], &arrays[1]], &[m * n]);
+        call.threads = crate::Threads(2.try_into().unwrap());
+        assert_close(&Matrix::read(&call.run()[0], m, n), &(&a * &b));
         call.check_pull_back();
     }
 }

@@ -38,7 +38,7 @@ pub(super) fn solve(
     form: Form,
     integrate: impl FnOnce(&mut Problem, Scratch) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
-    let Arguments { ints, inputs, outputs, callback } = arguments;
+    let Arguments { ints, inputs, outputs, callback, .. } = arguments;
     let [states, jacobian] = each_mut(outputs);
     jacobian.fill(0.0);
     if states.is_empty() {

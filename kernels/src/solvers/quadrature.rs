@@ -72,7 +72,7 @@ struct Integrand<'a> {
 }
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
-    let Arguments { ints, inputs, outputs, callback } = arguments;
+    let Arguments { ints, inputs, outputs, callback, .. } = arguments;
     let (a, b) = (inputs[OWN][0], inputs[OWN + 1][0]);
     if !(a < b || (a == b && a.is_finite())) {
         return Err(Fault::reject(format!("the limits of integration, {a} and {b}, do not bound an interval")));

@@ -305,8 +305,15 @@ fn arguments_outside_the_domain_give_nan() {
 fn hypergeometric(a: &[f64], b: &[f64], z: f64) -> Result<Vec<f64>, crate::Fault> {
     let inputs = &[a, b, &[z]];
     let (mut value, mut da, mut db, mut dz) = ([0.0], vec![0.0; a.len()], vec![0.0; b.len()], [0.0]);
-    (HYPERGEOMETRIC_PFQ.run)(Arguments { ints: &[], inputs, outputs: &mut [&mut value], callback: None })?;
+    (HYPERGEOMETRIC_PFQ.run)(Arguments {
+        ints: &[],
+        inputs,
+        outputs: &mut [&mut value],
+        callback: None,
+        threads: Default::default(),
+    })?;
     HYPERGEOMETRIC_PFQ.pull_back.unwrap()(PullbackArguments {
+        threads: Default::default(),
         ints: &[],
         inputs,
         outputs: &[&value],

@@ -1,11 +1,13 @@
 //! Facts about a function, in side tables.
 
 mod dependence;
+mod linear;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 pub use dependence::has_independent_trips;
+pub(crate) use linear::Linear;
 
 use crate::{Access, Function, Inst, Op, Region, Scalar, Value};
 

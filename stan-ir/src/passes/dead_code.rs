@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
-use stanlift_kernels::linalg::MATMUL;
+use stanlift_kernels::linalg::is_product;
 
 use crate::analysis::footprint;
 use crate::{Access, Function, Inst, Region, Type, Value};
@@ -86,7 +86,7 @@ impl Sweep<'_> {
                 !(results.is_empty() && then.insts.is_empty() && otherwise.insts.is_empty())
             }
             Inst::Reserve { buffer, .. } => self.used.contains(*buffer) || self.read_later.contains(*buffer),
-            Inst::Kernel(call) if call.kernel != &MATMUL => true,
+            Inst::Kernel(call) if !is_product(call.kernel) => true,
             Inst::Call { .. } | Inst::Draw { .. } | Inst::Check { .. } | Inst::Write(_) | Inst::Print => true,
             _ => {
                 let mut live = inst.results().iter().any(|&result| self.used.contains(result));

@@ -13,6 +13,7 @@ mod dead_code;
 mod differentiate;
 mod factor;
 mod forward_sums;
+mod in_place;
 mod rewrite;
 mod simplify;
 mod specialise;
@@ -78,6 +79,11 @@ const BUILT_IN: &[BuiltIn] = &[
         name: "simplify",
         summary: "Folds, numbers and hoists values, forwards stores to loads, and removes dead code.",
         run: |module| Ok(simplify::run(module, Optimise::KeepDerivatives, Unroll::Never)),
+    },
+    BuiltIn {
+        name: "in-place",
+        summary: "Lets matrix products read large factors where they lie, instead of from copies.",
+        run: |module| Ok(in_place::run(module)),
     },
     BuiltIn {
         name: "specialise",
@@ -151,6 +157,7 @@ impl Pipeline {
         Self::of(&[
             "forward-sums",
             "simplify",
+            "in-place",
             "specialise",
             "unroll",
             "lift",

@@ -1,8 +1,10 @@
 //! The forward sweep: the old function, and what it must leave behind for the reverse one.
 
+use stanlift_kernels::linalg::is_product;
+
 use super::plan::Recovery;
-use super::{Slot, Sweeps, Variant, is_real};
-use crate::{Inst, Int, Length, Region, Scalar, Staged, Type, Value, Values};
+use super::{Slot, Sweeps, Tape, Variant, is_real};
+use crate::{Inst, Int, KernelCall, Length, Region, Scalar, Staged, Type, Value, Values};
 
 /// The most slots that a tape may have. Past that, the stack takes only the room that a run needs.
 const MAX_EXTENT: i64 = 1 << 24;
@@ -38,7 +40,7 @@ impl<'a> Sweeps<'a> {
         }
     }
 
-    fn first_slot(&self) -> Slot<'a> {
+    pub(super) fn first_slot(&self) -> Slot<'a> {
         Slot::Indexed { index: self.b.int(0), extent: 1 }
     }
 
@@ -82,10 +84,47 @@ impl<'a> Sweeps<'a> {
                 // With a value on both sides of a branch, a tape of one slot becomes a result of that branch.
                 let element = self.r.source.types[value].element();
                 let fill = (extent == 1).then(|| self.b.constant(Scalar::from_bits(element, 0)));
-                self.tapes[value] = Some(self.b.alloc(element, self.b.constant(extent), fill));
+                self.tapes[value] = Some(Tape::Buffer(self.b.alloc(element, self.b.constant(extent), fill)));
             }
             region.insts.iter().for_each(|inner| self.make_tapes(inner, slot));
         }
+    }
+
+    /// A plain nest of loops with constant counts takes all its room on the stack at once, so that its trips are as
+    /// independent as they were. `claim` gives the start of that room. Tells where the nest is to save its values.
+    pub(super) fn stack_tapes(
+        &mut self,
+        inst: &Inst,
+        slot: Slot<'a>,
+        claim: impl FnOnce(Int<'a>) -> Int<'a>,
+    ) -> Slot<'a> {
+        let mut tapes = Vec::new();
+        if !matches!(slot, Slot::OnStack) || self.list_tapes(inst, 1, &mut tapes).is_none() || tapes.is_empty() {
+            return slot;
+        }
+        let mut start = claim(self.b.int(tapes.iter().map(|(_, extent)| extent).sum()));
+        for (value, extent) in tapes {
+            self.tapes[value] = Some(Tape::OnStack(start));
+            start = start + extent;
+        }
+        self.first_slot()
+    }
+
+    /// Lists the saved values of a plain nest, each with its number of slots. One that branches might use few of them.
+    fn list_tapes(&self, inst: &Inst, extent: i64, tapes: &mut Vec<(Value, i64)>) -> Option<()> {
+        let Inst::For { count, body, .. } = inst else { return None };
+        let trips = self.plan.definitions.int(*count).filter(|trips| (1..=MAX_EXTENT / extent).contains(trips))?;
+        tapes.extend(self.saved(body, &[]).into_iter().map(|value| (value, extent * trips)));
+        body.insts.iter().try_for_each(|inner| match inner {
+            Inst::Op { .. } | Inst::Load { .. } | Inst::Store { .. } | Inst::AddTo { .. } => Some(()),
+            _ if !self.plan.active.involves(inner) && inner.regions().next().is_none() => Some(()),
+            _ => self.list_tapes(inner, extent * trips, tapes),
+        })
+    }
+
+    /// The outputs of a kernel that its pullback reads.
+    pub(super) fn needed_outputs(call: &KernelCall) -> &[Value] {
+        if is_product(call.kernel) { &[] } else { &call.outputs }
     }
 
     /// Builds a region whose reverse is elsewhere.
@@ -94,9 +133,12 @@ impl<'a> Sweeps<'a> {
         let saved = self.saved(region, params);
         match slot {
             Slot::OnStack => self.stack.push(&self.r.all(&saved)),
-            Slot::Indexed { index, .. } => saved.iter().for_each(|&value| {
-                self.b.store(self.tapes[value].expect("a saved value has a tape"), index.value(), self.r.get(value));
-            }),
+            Slot::Indexed { index, .. } => {
+                saved.iter().for_each(|&value| match self.tapes[value].expect("a saved value has a tape") {
+                    Tape::Buffer(tape) => self.b.store(tape, index.value(), self.r.get(value)),
+                    Tape::OnStack(start) => self.stack.write(start + index, self.r.get(value)),
+                })
+            }
         }
         let lens: Values = self.growables(region).iter().map(|&buffer| self.b.len(self.r.get(buffer))).collect();
         self.stack.push(&lens);
@@ -108,9 +150,10 @@ impl<'a> Sweeps<'a> {
             return r.copy(inst);
         }
         match inst {
-            Inst::For { index, .. } => r.copy_with(inst, |body| {
-                self.forward_split(body, &[], self.inner_slot(inst, slot, || r.get(*index)));
-            }),
+            Inst::For { index, .. } => {
+                let slot = self.stack_tapes(inst, slot, |len| stack.grow(len));
+                r.copy_with(inst, |body| self.forward_split(body, &[], self.inner_slot(inst, slot, || r.get(*index))));
+            }
             // A false under the trips tells the reverse loop where to stop.
             Inst::While { .. } => {
                 stack.push(&[b.constant(false)]);
@@ -139,9 +182,8 @@ impl<'a> Sweeps<'a> {
                     callback.jacobian = Some(self.derivatives.variant(callback.function, Variant::Jacobian));
                 }
                 b.push(kernel);
-                for &buffer in
-                    call.inputs.iter().chain(&call.outputs).filter(|&&buffer| !self.plan.is_stable(inst, buffer))
-                {
+                let needed = call.inputs.iter().chain(Self::needed_outputs(call));
+                for &buffer in needed.filter(|&&buffer| !self.plan.is_stable(inst, buffer)) {
                     stack.push_buffer(r.get(buffer), r.source.types[buffer]);
                 }
             }

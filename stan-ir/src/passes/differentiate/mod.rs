@@ -83,8 +83,16 @@ struct Sweeps<'a> {
     shadows: SecondaryMap<Value, Option<Value>>,
     /// What a scalar's own region has added to its adjoint.
     adjoints: SecondaryMap<Value, Option<Value>>,
-    /// For a saved value, the buffer that has a slot for each run of its region.
-    tapes: SecondaryMap<Value, Option<Value>>,
+    /// Those of the saved values.
+    tapes: SecondaryMap<Value, Option<Tape<'a>>>,
+}
+
+/// A slot for each run of a saved value's region.
+#[derive(Clone, Copy)]
+enum Tape<'a> {
+    Buffer(Value),
+    /// The items of the stack from this position on.
+    OnStack(Int<'a>),
 }
 
 /// Where a split region saves its values on this run.
@@ -109,8 +117,8 @@ impl<'a> Derivatives<'a> {
     }
 
     fn sweeps<'s>(&'s self, plan: &'s Plan<'s>, r: &'s Rewriter<'s>, stack: Stack<'s>) -> Sweeps<'s> {
-        let table = SecondaryMap::new;
-        Sweeps { derivatives: self, plan, r, b: &r.b, stack, shadows: table(), adjoints: table(), tapes: table() }
+        let (table, tapes) = (SecondaryMap::new, SecondaryMap::new());
+        Sweeps { derivatives: self, plan, r, b: &r.b, stack, shadows: table(), adjoints: table(), tapes }
     }
 
     /// The id of a variant of `source`, which is built when first asked for.

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::plan::Recovery;
-use super::{Slot, Sweeps, Variant, is_real};
+use super::{Slot, Sweeps, Tape, Variant, is_real};
 use crate::analysis::has_independent_trips;
 use crate::{Bool, Buffer, FuncId, Inst, Int, KernelCall, Op, Real, Region, ScalarType, Staged, Type, Value, Values};
 
@@ -77,7 +77,10 @@ impl<'a> Sweeps<'a> {
                 Slot::OnStack => self.stack.pop(&saved.iter().map(|&value| r.source.types[value]).collect::<Vec<_>>()),
                 Slot::Indexed { index, .. } => saved
                     .iter()
-                    .map(|&value| b.load(self.tapes[value].expect("it has a tape"), index.value()))
+                    .map(|&value| match self.tapes[value].expect("it has a tape") {
+                        Tape::Buffer(tape) => b.load(tape, index.value()),
+                        Tape::OnStack(start) => self.stack.read(start + index, r.source.types[value]),
+                    })
                     .collect(),
             },
         );
@@ -120,6 +123,8 @@ impl<'a> Sweeps<'a> {
             }
             Inst::AddTo { buffer, index, value } => self.accumulate(value, self.shadow(buffer).get(int(index))),
             Inst::For { index, count, ref body, origin } => b.at(origin, || {
+                let stack = self.stack;
+                let slot = self.stack_tapes(inst, slot, |len| stack.shrink(len));
                 // Ascending order, where order does not matter, keeps the accesses contiguous for `vectorise`.
                 let any_order = !self.uses_stack(inst, slot)
                     && has_independent_trips(&self.plan.definitions, (index, count, body), |v| self.plan.active.has(v));
@@ -229,13 +234,14 @@ impl<'a> Sweeps<'a> {
                 true => r.get(buffer),
                 false => self.stack.pop_buffer(r.source.types[buffer]),
             };
-            let [outputs, inputs] = [&call.outputs, &call.inputs].map(|buffers| {
+            let [mut outputs, inputs] = [Self::needed_outputs(call), &call.inputs].map(|buffers| {
                 let mut restored: Values = buffers.iter().rev().map(restore).collect();
                 restored.reverse();
                 restored
             });
-            let primal = Box::new(KernelCall { ints: r.all(&call.ints), inputs, outputs, callback: None, ..*call });
             let empty = |_| self.zeros(b.constant(0_i64));
+            outputs.extend(call.outputs[outputs.len()..].iter().copied().map(empty));
+            let primal = Box::new(KernelCall { ints: r.all(&call.ints), inputs, outputs, callback: None, ..*call });
             self.with_shadows(&call.outputs, empty, |output_adjoints| {
                 self.with_shadows(&call.inputs, empty, |input_adjoints| {
                     b.push(Inst::Pullback { call: primal, output_adjoints, input_adjoints });

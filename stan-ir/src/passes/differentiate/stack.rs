@@ -28,18 +28,36 @@ impl<'a> Stack<'a> {
     }
 
     /// Makes room for `count` items, and gives the position of the first.
-    fn grow(self, count: Int<'a>) -> Int<'a> {
+    pub fn grow(self, count: Int<'a>) -> Int<'a> {
         let start = self.top.get();
         self.items.reserve(start + count);
         self.top.set(start + count);
         start
     }
 
-    /// Removes `count` items, and gives the position of the first.
-    fn shrink(self, count: Int<'a>) -> Int<'a> {
+    /// Removes `count` items, and gives the position of the first. They can be read until it next grows.
+    pub fn shrink(self, count: Int<'a>) -> Int<'a> {
         let start = self.top.get() - count;
         self.top.set(start);
         start
+    }
+
+    pub fn write(self, position: Int<'a>, value: Value) {
+        let item = match self.b.ty(value).element() {
+            ScalarType::Real => Real::wrap(self.b, value),
+            ScalarType::Int => Int::wrap(self.b, value).to_real(),
+            ScalarType::Bool => Bool::wrap(self.b, value).select(1.0, 0.0),
+        };
+        self.items.set(position, item);
+    }
+
+    pub fn read(self, position: Int<'a>, ty: Type) -> Value {
+        let item = self.items.get(position);
+        match ty.element() {
+            ScalarType::Real => item.value(),
+            ScalarType::Int => item.to_int().value(),
+            ScalarType::Bool => item.eq(1.0).value(),
+        }
     }
 
     pub fn push(self, values: &[Value]) {
@@ -47,16 +65,7 @@ impl<'a> Stack<'a> {
             return;
         }
         let start = self.grow(self.b.int(values.len() as i64));
-        for (offset, &value) in (0_i64..).zip(values) {
-            self.items.set(
-                start + offset,
-                match self.b.ty(value).element() {
-                    ScalarType::Real => Real::wrap(self.b, value),
-                    ScalarType::Int => Int::wrap(self.b, value).to_real(),
-                    ScalarType::Bool => Bool::wrap(self.b, value).select(1.0, 0.0),
-                },
-            );
-        }
+        (0_i64..).zip(values).for_each(|(offset, &value)| self.write(start + offset, value));
     }
 
     /// Takes back what one `push` left, in the same order.
@@ -65,15 +74,7 @@ impl<'a> Stack<'a> {
             return Values::new();
         }
         let start = self.shrink(self.b.int(types.len() as i64));
-        let restore = |(offset, ty): (i64, &Type)| {
-            let item = self.items.get(start + offset);
-            match ty.element() {
-                ScalarType::Real => item.value(),
-                ScalarType::Int => item.to_int().value(),
-                ScalarType::Bool => item.eq(1.0).value(),
-            }
-        };
-        (0..).zip(types).map(restore).collect()
+        (0_i64..).zip(types).map(|(offset, &ty)| self.read(start + offset, ty)).collect()
     }
 
     /// Pushes the length of a buffer, unless its old type `ty` tells it.

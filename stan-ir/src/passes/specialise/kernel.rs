@@ -1,7 +1,7 @@
 //! Kernels that need not run: those of data alone, and those that have run on the same inputs already.
 
 use rustc_hash::FxHashMap;
-use stanlift_kernels::Arguments;
+use stanlift_kernels::{Arguments, Threads};
 
 use super::memory::{Memory, Tile};
 use crate::passes::Rewriter;
@@ -22,6 +22,7 @@ pub(super) fn evaluate(r: &Rewriter, memory: &mut Memory, call: &KernelCall) -> 
         inputs: &inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(),
         outputs: &mut outputs.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>(),
         callback: None,
+        threads: Threads::ONE,
     };
     (call.kernel.run)(arguments).ok()?;
     for (&buffer, values) in call.outputs.iter().zip(outputs) {

@@ -30,6 +30,7 @@ use crate::{
 use execute::{Budget, Executor};
 use kernel::Calls;
 use memory::{Memory, Tile};
+pub(super) use product::is_thin as is_thin_product;
 use query::Planner;
 
 /// A refused loop is peeled into copies of its body, so that the loops inside have their turn, up to these limits.
@@ -152,13 +153,12 @@ impl Specialiser<'_> {
 
     fn kernel(&mut self, call: &KernelCall) -> Option<()> {
         call.inputs.iter().chain(&call.outputs).try_for_each(|&buffer| self.executor.memory.len(buffer).map(drop))?;
-        let is_product = call.kernel == &MATMUL;
         if kernel::evaluate(self.r, &mut self.executor.memory, call).is_some()
-            || (is_product && self.product(call).is_some())
+            || (call.kernel == &MATMUL && self.product(call).is_some())
         {
             return Some(());
         }
-        if !is_product {
+        if call.kernel != &MATMUL {
             self.meet_demands();
         }
         self.calls.build(self.r, &mut self.executor.memory, call)

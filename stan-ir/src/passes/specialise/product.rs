@@ -10,6 +10,11 @@ const MAX_DATA_COLUMNS: usize = 256;
 const MAX_INNER: usize = 6;
 const MAX_LINES: usize = 6;
 
+/// Whether a product of these sizes is opened up whatever its factors are.
+pub(in crate::passes) fn is_thin([m, k, n]: [usize; 3]) -> bool {
+    k <= MAX_INNER && m.min(n) <= MAX_LINES
+}
+
 /// Writes the terms of `c = a b`, with sizes `m × k` and `k × n`, if it is worth opening up.
 pub(super) fn open(memory: &mut Memory, [m, k, n]: [usize; 3], [a, b, c]: [Value; 3]) -> Option<()> {
     let sizes = [m.checked_mul(k)?, k.checked_mul(n)?, m.checked_mul(n)?];
@@ -17,9 +22,7 @@ pub(super) fn open(memory: &mut Memory, [m, k, n]: [usize; 3], [a, b, c]: [Value
     let is_tall = m >= n;
     let (lines, len, long) = if is_tall { (n, m, a) } else { (m, n, b) };
     let is_design = lines == 1 && k <= MAX_DATA_COLUMNS && len >= 2 * k && memory.holds_data(long);
-    if sizes.contains(&0)
-        || [a, b, c].map(|it| memory.len(it)) != sizes.map(Some)
-        || !(is_design || (k <= MAX_INNER && lines <= MAX_LINES))
+    if sizes.contains(&0) || [a, b, c].map(|it| memory.len(it)) != sizes.map(Some) || !(is_design || is_thin([m, k, n]))
     {
         return None;
     }
