@@ -84,6 +84,7 @@ impl<'m> Evaluator<'m> {
 
     /// Writes the draw at `point`, with NaN for whatever a rejection leaves without a value.
     fn draw(&mut self, point: &[f64], draw: &mut [f64]) -> Result<Drawn, Box<Error>> {
+        self.model.options.poll().map_err(|stop| Error::Run(stop.into()))?;
         self.rng_before_draw = self.environment.rng.clone();
         let (instance, environment) = self.instance(Function::Constrain)?;
         let Err(stop) = instance.run(point, draw, environment) else { return Ok(Drawn::Everything) };
@@ -143,7 +144,8 @@ impl sampler::Evaluator for Evaluator<'_> {
         let Some(instance) = &mut self.instances[Function::Gradient as usize] else {
             return self.first_log_density(point, gradient);
         };
-        instance.run(point, gradient, &mut self.environment).map_err(|stop| self.failure(stop, point))
+        let outcome = self.model.options.poll().and_then(|()| instance.run(point, gradient, &mut self.environment));
+        outcome.map_err(|stop| self.failure(stop, point))
     }
 
     fn explain(&mut self, point: &[f64]) -> String {

@@ -4,9 +4,9 @@ use stanlift_ir::Environment;
 use stanlift_kernels::random::Rng;
 
 use crate::backend::interpreter;
-use crate::sampler::Init;
+use crate::sampler::{Init, Resampling};
 use crate::stack::{Deep, deep};
-use crate::{Block, Data, Draws, Error, Excerpt, Model, RunError};
+use crate::{Block, Data, Draws, Error, Excerpt, Model, PathfinderSettings, RunError, Settings};
 
 impl Model {
     /// Initial values for the parameters that `values` names; the others start at random. Names that are no parameter
@@ -39,6 +39,14 @@ impl Model {
             given.iter().cloned().flatten().for_each(|coordinate| point[coordinate] = chosen[coordinate]);
             Ok(())
         }))
+    }
+
+    /// A start for each of the chains of `settings`, from distinct draws of Pathfinder.
+    pub fn inits_by_pathfinder(&self, settings: &Settings) -> Result<Vec<Init>, Error> {
+        let &Settings { chains, seed, threads, .. } = settings;
+        let resampling = Resampling::WithoutReplacement;
+        let few = PathfinderSettings { draws: chains, seed, threads, resampling, ..PathfinderSettings::default() };
+        Ok(self.pathfinder(&few)?.draws.into_iter().map(|draw| Init::at(draw.position)).collect())
     }
 
     /// Starts for `count` chains, from the last draws of the chains of a `fit` with the same parameters.

@@ -31,6 +31,12 @@ pub struct ObservedSite {
 }
 
 impl LogLikelihood {
+    /// The sites in words, each with its line and its number of observations.
+    pub fn origin(&self) -> String {
+        let describe = |site: &ObservedSite| format!("{} at line {} ({})", site.variate, site.line, site.observations);
+        self.sites.iter().map(describe).collect::<Vec<_>>().join(", ")
+    }
+
     /// Cross-validates the fit that it was computed at.
     pub fn loo(&self, fit: &Draws, threads: usize) -> Result<Loo, Error> {
         Ok(Loo::of_terms(fit, &self.terms, &self.names, threads)?)
@@ -60,6 +66,7 @@ impl Model {
         let (mut chains, mut owners) = (vec![ChainDraws::default(); fit.chains().len()], None);
         for (chain, (draws, terms)) in fit.chains().iter().zip(&mut chains).enumerate() {
             for (draw, (row, &stats)) in draws.rows().zip(draws.stats()).enumerate() {
+                self.options.poll().map_err(|stop| Error::Run(stop.into()))?;
                 let parameters = self.parameters_in(row, &places, chain, draw)?;
                 let output = instance.collect(&parameters, &mut environment).map_err(|stop| {
                     match self.run_error(stop, Function::LogLikelihood, &parameters, Rng::new(0, 0)) {

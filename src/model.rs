@@ -1,8 +1,8 @@
 //! A program bound to its data.
 
-use std::fmt;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::{fmt, thread};
 
 use stanlift_front::source::SourceMap;
 use stanlift_ir::{Environment, Executable, Instance, Module, Stop};
@@ -27,7 +27,7 @@ pub struct Options {
     pub passes: Passes,
     /// Takes each line of `print`, on whichever thread runs the model. By default the lines are dropped.
     pub printer: Arc<dyn Fn(&str) + Send + Sync>,
-    /// Setting this stops even an endless loop of the program, with an error.
+    /// Setting this stops any algorithm, and even an endless loop of the program, with an error.
     pub cancelled: Arc<AtomicBool>,
 }
 
@@ -55,6 +55,12 @@ impl Options {
         Environment { rng, printer: self.printer.clone(), cancelled: self.cancelled.clone() }
     }
 
+    /// Fails once the run is cancelled. Compiled code asks only in loops that may never end.
+    #[inline]
+    pub(crate) fn poll(&self) -> Result<(), Stop> {
+        if self.cancelled.load(Ordering::Relaxed) { Err(Stop::Cancelled) } else { Ok(()) }
+    }
+
     /// An environment in which to repeat a run without printing again.
     pub(crate) fn muted(&self, rng: Rng) -> Environment {
         Environment { cancelled: self.cancelled.clone(), ..Environment::silent(rng) }
@@ -76,7 +82,7 @@ impl Options {
     }
 }
 
-/// A Stan program bound to its data. It can be shared between threads.
+/// A Stan program bound to its data. It can be shared between threads, and clones share its data and its code.
 ///
 /// A *point* holds the unconstrained parameters, in Stan's order. A *draw* holds a number for each of the
 /// [columns](Self::columns).
@@ -90,11 +96,12 @@ impl Options {
 /// assert_eq!(model.gradient(&[0.0])?, (-1.0, vec![0.0]));
 /// # Ok::<(), stanlift::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Model {
-    pub(crate) bound: Deep<stanlift_lower::Model>,
+    pub(crate) bound: Arc<Deep<stanlift_lower::Model>>,
     pub(crate) options: Options,
-    columns: OnceLock<Vec<String>>,
-    code: [Code; Function::ALL.len()],
+    columns: Arc<OnceLock<Vec<String>>>,
+    code: Arc<[Code; Function::ALL.len()]>,
 }
 
 /// What has been made of one function so far.
@@ -141,13 +148,26 @@ impl Model {
         let mut run = |module| options.run_once(module, sources, &mut environment).map_err(Unbound::Run);
         match deep(|| stanlift_lower::Model::bind(Arc::clone(&program.0), data, &mut run)) {
             Ok(bound) => {
-                Ok(Self { bound: Deep::new(bound), options, columns: OnceLock::new(), code: Default::default() })
+                Ok(Self { bound: Arc::new(Deep::new(bound)), options, columns: Arc::default(), code: Arc::default() })
             }
             Err(Unbound::Data(cause)) => {
                 Err(Error::Data { place: Excerpt::new(sources, cause.span), cause: cause.into() })
             }
             Err(Unbound::Run(error)) => Err(error),
         }
+    }
+
+    /// The same model with other terms in its log density. The transformed data do not run again.
+    #[must_use]
+    pub fn with_terms(&self, terms: Terms) -> Self {
+        Self { options: Options { terms, ..self.options.clone() }, code: Arc::default(), ..self.clone() }
+    }
+
+    /// The same model with its own [`printer`](Options::printer) and [`cancelled`](Options::cancelled), so that one
+    /// run can be watched or stopped apart from the others.
+    #[must_use]
+    pub fn watched(&self, printer: Arc<dyn Fn(&str) + Send + Sync>, cancelled: Arc<AtomicBool>) -> Self {
+        Self { options: Options { printer, cancelled, ..self.options.clone() }, ..self.clone() }
     }
 
     /// The number of unconstrained parameters.
@@ -197,6 +217,17 @@ impl Model {
     /// Compiles a function now, instead of when it is first needed.
     pub fn compile(&self, function: Function) -> Result<(), Error> {
         self.executable(function).map(drop)
+    }
+
+    /// Compiles the gradient, and on a spare one of `threads` the output, which would otherwise hold up the chains.
+    pub fn prepare(&self, threads: usize) -> Result<(), Error> {
+        thread::scope(|scope| {
+            if threads > 1 {
+                // A failure comes up again when the function is needed.
+                _ = thread::Builder::new().spawn_scoped(scope, || _ = self.compile(Function::Constrain));
+            }
+            self.compile(Function::Gradient)
+        })
     }
 
     /// Shows `observe` the IR of a function at each stage, with the stage's name: `lower`, then each pass.

@@ -122,7 +122,8 @@ impl CsvHeader {
         self.complete(opening).json() + "\n"
     }
 
-    pub(crate) fn comments(&self) -> String {
+    /// The lines of comment that open the file.
+    pub fn comments(&self) -> String {
         let add = |config: Config, (part, number)| config.with(&format!("stan_version_{part}"), number);
         self.complete(STAN_VERSION.into_iter().fold(Config::new(), add).text("model", &self.model_name)).comments()
     }

@@ -19,9 +19,14 @@ pub struct CsvWriter<W> {
 
 impl<W: Write> CsvWriter<W> {
     /// Writes the configuration and the names of the columns: first the algorithm's own, then the model's.
-    pub fn new(mut out: W, header: &CsvHeader, own_columns: &[&str], model_columns: &[String]) -> io::Result<Self> {
+    pub fn new(out: W, header: &CsvHeader, own_columns: &[&str], model_columns: &[String]) -> io::Result<Self> {
+        Self::after(out, &header.comments(), own_columns, model_columns)
+    }
+
+    /// The same, given the [comments](CsvHeader::comments) of the header.
+    pub fn after(mut out: W, comments: &str, own_columns: &[&str], model_columns: &[String]) -> io::Result<Self> {
         let names: Vec<&str> = own_columns.iter().copied().chain(model_columns.iter().map(String::as_str)).collect();
-        out.write_all(format!("{}{}\n", header.comments(), names.join(",")).as_bytes())?;
+        out.write_all(format!("{comments}{}\n", names.join(",")).as_bytes())?;
         Ok(Self { out, line: Vec::new() })
     }
 

@@ -69,6 +69,16 @@ pub struct Direction {
 }
 
 impl Adaptation {
+    /// The text of `<stem>_metric.json`: CmdStan's record of a step size and a diagonal metric, with `low_rank` added.
+    pub fn json(&self) -> String {
+        let Self { step_size, inverse_metric, directions } = self;
+        let direction =
+            |Direction { variance, vector }: &Direction| format!(r#"{{"variance":{variance:?},"vector":{vector:?}}}"#);
+        let low_rank = directions.iter().map(direction).collect::<Vec<_>>().join(",");
+        let diagonal = format!(r#""stepsize":{step_size:?},"metric_type":"diag_e","inv_metric":{inverse_metric:?}"#);
+        format!("{{{diagonal},\"low_rank\":[{low_rank}]}}\n")
+    }
+
     /// Checks that it can serve a model with `dim` parameters.
     pub(crate) fn validate(&self, dim: usize) -> Result<(), Error> {
         let vectors = self.directions.iter().map(|direction| &direction.vector);

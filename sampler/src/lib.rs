@@ -82,6 +82,6 @@ pub use outputs::Outputs;
 pub use psis::{pareto_k_limit, pareto_smooth};
 pub use read::{CsvError, CsvFault, CsvFile};
 pub use report::Report;
-pub use run::{Progress, sample, sample_into};
+pub use run::{Progress, sample, sample_chains, sample_into};
 pub use settings::Settings;
 pub use summary::{ChainSummary, ColumnSummary, Summary, Warning};

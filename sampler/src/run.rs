@@ -37,14 +37,26 @@ pub fn sample_into<S: Sink + Send>(
     sinks: &mut [S],
     on_progress: impl Fn(Progress) -> ControlFlow<()> + Sync,
 ) -> Result<(), Error> {
+    settings.validate()?;
+    Error::require(sinks.len() == settings.chains, "the number of sinks", settings.chains, sinks.len())?;
+    sample_chains(model, settings, sinks.iter_mut().enumerate(), on_progress)
+}
+
+/// The same as [`sample_into`] for only some of the chains, each given by its number and its sink. A chain's draws do
+/// not depend on which others run beside it, so a fit can be split between processes.
+pub fn sample_chains<'s, S: Sink + Send + 's>(
+    model: &impl Model,
+    settings: &Settings,
+    chains: impl ExactSizeIterator<Item = (usize, &'s mut S)> + Send,
+    on_progress: impl Fn(Progress) -> ControlFlow<()> + Sync,
+) -> Result<(), Error> {
     settings.validate_for(model)?;
     let selection = &settings.selection(model)?;
-    Error::require(sinks.len() == settings.chains, "the number of sinks", settings.chains, sinks.len())?;
     let stopped = AtomicBool::new(false);
     let report = |progress| {
         if on_progress(progress).is_break() || stopped.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
     };
-    let outcomes = pool::map(settings.threads, sinks.iter_mut().enumerate(), |(number, sink)| {
+    let outcomes = pool::map(settings.threads, chains, |(number, sink)| {
         run_chain(model, settings, selection, number, sink, report)
             .inspect_err(|_| stopped.store(true, Ordering::Relaxed))
     });

@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use crate::names::variable;
 use crate::warmup::BOLDEST_TARGET;
-use crate::{Adaptation, Config, Error, Init, Metric, Model};
+use crate::{Adaptation, ChainDraws, Config, Draws, Error, Init, Metric, Model};
 
 /// Keeps a mistyped count from exhausting memory.
 const MOST_CHAINS: usize = 10_000;
@@ -67,6 +67,16 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Settings under which a reader finds the same draws in a chain, and the same ones at the limit of tree depth.
+    pub fn describing(draws: &Draws, chain: &ChainDraws) -> Self {
+        let all = draws.chains().iter().flat_map(ChainDraws::stats);
+        let least_limit = all.clone().map(|stats| stats.tree_depth.saturating_add(1));
+        let unreached = least_limit.fold(Self::default().max_tree_depth, u32::max);
+        let max_tree_depth =
+            all.filter(|stats| stats.hit_max_depth).map(|stats| stats.tree_depth).min().unwrap_or(unreached);
+        Self { warmup: 0, draws: chain.stats().len(), max_tree_depth, ..Self::default() }
+    }
+
     /// Checks that each setting is in range.
     pub fn validate(&self) -> Result<(), Error> {
         let &Self { chains, threads, warmup, draws, thin, target_accept, max_tree_depth, init_radius, .. } = self;

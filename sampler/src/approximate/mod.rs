@@ -6,6 +6,7 @@ mod low_rank;
 mod normal;
 mod optimize;
 mod pathfinder;
+mod record;
 mod search;
 mod triangle;
 
@@ -19,6 +20,8 @@ use crate::{ChainDraws, ChainError, Draws, Error, Model, Outputs, Sink, Stats, p
 
 /// Log importance ratios within this of each other are equal but for numerical error.
 const EVEN: f64 = 1e-3;
+/// Importance sampling is unreliable above this, however many draws there are.
+const PARETO_K_LIMIT: f64 = 0.7;
 
 /// Draws from an approximation to the posterior, on the unconstrained scale.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +48,23 @@ pub struct ApproximateDraw {
 }
 
 impl Approximation {
+    /// Reasons to distrust it, in words.
+    pub fn warnings(&self) -> Vec<String> {
+        let Self { draws, pareto_k, .. } = self;
+        let impossible = draws.iter().filter(|draw| !draw.log_density.is_finite()).count();
+        let mut warnings = Vec::new();
+        if impossible > 0 {
+            warnings.push(format!("{impossible} of {} draws are where the model has no density", draws.len()));
+        }
+        if *pareto_k > PARETO_K_LIMIT {
+            warnings.push(format!(
+                "the Pareto k of the importance ratios is {pareto_k:.2}, above {PARETO_K_LIMIT}, so the \
+                 approximation may be far from the posterior; use `sample` for estimates that you will rely on"
+            ));
+        }
+        warnings
+    }
+
     /// The model's columns at each draw, generated quantities included, as one chain.
     pub fn constrain(&self, model: &impl Model) -> Result<Draws, ApproximationError> {
         let mut chain = ChainDraws::default();

@@ -44,7 +44,14 @@ impl fmt::Display for Report<'_> {
         self.divergences(f, &featured)?;
         self.intervals(f)?;
         self.panels(f, &featured)?;
-        writeln!(f, "<h2>Summary</h2>\n{}\n</html>", html(&self.summary.table(false)))
+        writeln!(f, "<h2>Summary</h2>\n{}\n</html>", self.summary.html())
+    }
+}
+
+impl Summary {
+    /// The abridged table, without the warnings, as a fragment of HTML.
+    pub fn html(&self) -> String {
+        html(&self.table(false))
     }
 }
 

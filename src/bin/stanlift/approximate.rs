@@ -12,12 +12,7 @@ use stanlift::{LaplaceSettings, Model, OptimizeSettings, PathfinderSettings, Set
 use crate::arguments::Input;
 use crate::estimates::Estimates;
 use crate::output::{Destination, Folder, LAPLACE_MODE, LineFile};
-use crate::{Error, inits, note, sample};
-
-/// What CmdStan writes in `converged__` when the gradient, scaled by the curvature, is small.
-const CONVERGED: f64 = 31.0;
-/// Importance sampling is unreliable above this, however many draws there are.
-const PARETO_K_LIMIT: f64 = 0.7;
+use crate::{Error, inits, note};
 
 #[derive(Args)]
 pub struct Optimize {
@@ -108,8 +103,8 @@ pub fn optimize(arguments: &Optimize, out: &mut dyn Write) -> Result<(), Error> 
     let &Optimize { ref input, ref destination, jacobian, ref ascent } = arguments;
     let run =
         Run::begin(input, destination, "optimize", Settings::default().threads, Terms { jacobian, constants: false })?;
-    let mode = ascent.climb(&run)?;
-    run.write_mode("optimize", &mode, ascent.arguments(jacobian))?.print(out)?;
+    let (mode, settings) = ascent.climb(&run)?;
+    run.write_mode("optimize", &mode, settings.arguments(jacobian))?.print(out)?;
     run.end("The mode is");
     Ok(())
 }
@@ -118,13 +113,12 @@ pub fn laplace(arguments: &Laplace, out: &mut dyn Write) -> Result<(), Error> {
     let &Laplace { ref input, ref destination, draws, threads, no_jacobian, ref ascent } = arguments;
     let jacobian = !no_jacobian;
     let run = Run::begin(input, destination, "laplace", threads, Terms { jacobian, constants: false })?;
-    let mode = ascent.climb(&run)?;
-    let approximation = run.model.laplace(&mode.position, &LaplaceSettings { draws, seed: input.seed, threads })?;
+    let (mode, ascent) = ascent.climb(&run)?;
+    let settings = LaplaceSettings { draws, seed: input.seed, threads };
+    let approximation = run.model.laplace(&mode.position, &settings)?;
     run.write_mode(LAPLACE_MODE, &mode, ascent.arguments(jacobian))?;
-    let config = Config::new().text("mode", &format!("{LAPLACE_MODE}.csv"));
-    let config = config.with("jacobian", jacobian).with("draws", draws).with("calculate_lp", true);
-    let own = |draw: &ApproximateDraw| [draw.log_density, draw.log_approximation];
-    run.write_draws("laplace", config, &approximation, (["log_p__", "log_q__"], own), out)
+    let config = settings.arguments(&format!("{LAPLACE_MODE}.csv"), jacobian);
+    run.write_draws("laplace", config, &approximation, (LaplaceSettings::COLUMNS, LaplaceSettings::values), out)
 }
 
 pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Error> {
@@ -147,18 +141,8 @@ pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Err
         elbo_draws,
         resampling,
     };
-    let config = Config::new()
-        .with("history_size", history)
-        .with("num_psis_draws", draws)
-        .with("num_paths", paths)
-        .with("psis_resample", !no_resampling)
-        .with("calculate_lp", true)
-        .with("max_lbfgs_iters", iterations)
-        .with("num_draws", draws)
-        .with("num_elbo_draws", elbo_draws);
-    let own = |draw: &ApproximateDraw| [draw.log_approximation, draw.log_density, (draw.path + 1) as f64];
-    let approximation = run.model.pathfinder(&settings)?;
-    run.write_draws("pathfinder", config, &approximation, (["lp_approx__", "lp__", "path__"], own), out)
+    let own = (PathfinderSettings::COLUMNS, PathfinderSettings::values);
+    run.write_draws("pathfinder", settings.arguments(), &run.model.pathfinder(&settings)?, own, out)
 }
 
 impl Start {
@@ -171,18 +155,13 @@ impl Start {
 }
 
 impl Ascent {
-    fn climb(&self, run: &Run) -> Result<Mode, Error> {
+    fn climb(&self, run: &Run) -> Result<(Mode, OptimizeSettings), Error> {
         let &Self { ref start, iterations, history, tolerance } = self;
         let Settings { seed, mut inits, init_radius, .. } = start.settings(run, 1)?;
         let settings = OptimizeSettings { seed, init: inits.pop(), init_radius, iterations, history, tolerance };
         let mode = run.model.optimize(&settings)?;
         note(format_args!("The log density is {:.6} after {} iterations.", mode.log_density, mode.iterations));
-        Ok(mode)
-    }
-
-    fn arguments(&self, jacobian: bool) -> Config {
-        let config = Config::new().choice("algorithm", "lbfgs", Config::new().with("history_size", self.history));
-        config.with("jacobian", jacobian).with("iter", self.iterations).with("save_iterations", false)
+        Ok((mode, settings))
     }
 }
 
@@ -204,7 +183,7 @@ impl<'a> Run<'a> {
     ) -> Result<Self, Error> {
         let start = Instant::now();
         let (folder, model) = (destination.folder(&input.source, method)?, input.model(terms)?);
-        sample::compile(&model, threads)?;
+        model.prepare(threads)?;
         Ok(Self { input, folder, model, start })
     }
 
@@ -212,8 +191,8 @@ impl<'a> Run<'a> {
         let output = self.model.constrain(&mode.position, self.input.seed)?;
         let header = self.input.header("optimize", arguments, stem, 0);
         let write = || {
-            let mut writer = self.folder.csv(&header, &["lp__", "converged__"], self.model.columns())?;
-            writer.row(&[mode.log_density, CONVERGED], &output.values)?;
+            let mut writer = self.folder.csv(&header, &OptimizeSettings::COLUMNS, self.model.columns())?;
+            writer.row(&OptimizeSettings::values(mode), &output.values)?;
             writer.finish(&[("Optimization", self.start.elapsed())])
         };
         write().map_err(Error::Results)?;
@@ -238,7 +217,7 @@ impl<'a> Run<'a> {
         approximation.constrain_into(&self.model, &mut rows).map_err(stanlift::Error::from)?;
         rows.writer.finish(&[("Approximation", self.start.elapsed())]).map_err(Error::Results)?;
         rows.estimates.print(out)?;
-        note_quality(approximation);
+        approximation.warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
         self.end("The draws are");
         Ok(())
     }
@@ -264,18 +243,5 @@ impl<const N: usize, I: Iterator<Item = [f64; N]>> Sink for Rows<'_, I> {
     fn draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
         self.estimates.add(draw);
         self.writer.row(&self.own.next().expect("there are values for each draw"), draw.values)
-    }
-}
-
-fn note_quality(Approximation { draws, pareto_k, .. }: &Approximation) {
-    let impossible = draws.iter().filter(|draw| !draw.log_density.is_finite()).count();
-    if impossible > 0 {
-        note(format_args!("warning: {impossible} of {} draws are where the model has no density", draws.len()));
-    }
-    if *pareto_k > PARETO_K_LIMIT {
-        note(format_args!(
-            "warning: the Pareto k of the importance ratios is {pareto_k:.2}, above {PARETO_K_LIMIT}, so the \
-             approximation may be far from the posterior; use `sample` for estimates that you will rely on"
-        ));
     }
 }

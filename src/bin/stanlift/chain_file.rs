@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use stanlift::sampler::{Adaptation, Config, CsvHeader, CsvWriter, Draw, Sink, Stats};
 
-use crate::metric_file;
 use crate::output::{CONFIG, Folder, LineFile, METRIC};
 
 /// A slow chain's draws reach the disk this often, so that they can be watched and survive a crash.
@@ -56,7 +55,7 @@ impl<'a> ChainFile<'a> {
         if let Some(adaptation) = self.adaptation.take() {
             writer.adapted(&adaptation)?;
             if !adaptation.inverse_metric.is_empty() {
-                self.folder.write_beside(&self.header, METRIC, &metric_file::text(&adaptation))?;
+                self.folder.write_beside(&self.header, METRIC, &adaptation.json())?;
             }
         }
         writer.draw(draw)?;

@@ -126,9 +126,7 @@ pub fn loo(arguments: &CrossValidate, out: &mut dyn Write) -> Result<(), Error> 
     let (loo, origin) = match (Loo::new(&draws, name, threads), arguments.input()) {
         (Err(LooError::NoVariable(_)), Some(input)) => {
             let likelihood = input.model(Terms::default())?.log_likelihood(&draws)?;
-            let sites =
-                likelihood.sites.iter().map(|it| format!("{} at line {} ({})", it.variate, it.line, it.observations));
-            (likelihood.loo(&draws, threads)?, sites.collect::<Vec<_>>().join(", "))
+            (likelihood.loo(&draws, threads)?, likelihood.origin())
         }
         (Err(LooError::NoVariable(_)), None) if name == LOG_LIK => return Err(Error::NoLogLik),
         (loo, _) => (loo.map_err(stanlift::Error::from)?, name.to_owned()),

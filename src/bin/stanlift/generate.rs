@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use stanlift::sampler::{ChainDraws, CsvHeader, Sink, Stats};
-use stanlift::{Block, Draws, Settings, Terms};
+use stanlift::{Block, Settings, Terms};
 
 use crate::arguments::Input;
 use crate::estimates::warn_of_rejections;
@@ -39,7 +39,7 @@ pub fn run(Generate { input, fit, destination, threads }: &Generate) -> Result<(
     let elapsed = start.elapsed();
     let sources = fit.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(",");
     for (number, chain) in draws.chains().iter().enumerate() {
-        let arguments = settings_of(&draws, chain).arguments(model.dim()).text("fitted_params", &sources);
+        let arguments = Settings::describing(&draws, chain).arguments(model.dim()).text("fitted_params", &sources);
         let header = input.header("sample", arguments, &format!("chain-{}", number + 1), number);
         write_chain(&folder, &header, draws.columns(), chain, elapsed).map_err(Error::Results)?;
     }
@@ -51,16 +51,6 @@ pub fn run(Generate { input, fit, destination, threads }: &Generate) -> Result<(
     let path = folder.path().unwrap_or_default();
     note(format_args!("The draws are in {} ({:.2} s).", path.display(), start.elapsed().as_secs_f64()));
     Ok(())
-}
-
-/// Settings under which a reader finds the same draws in a chain, and the same ones at the limit of tree depth.
-fn settings_of(draws: &Draws, chain: &ChainDraws) -> Settings {
-    let all = draws.chains().iter().flat_map(ChainDraws::stats);
-    let least_limit = all.clone().map(|stats| stats.tree_depth.saturating_add(1));
-    let unreached = least_limit.fold(Settings::default().max_tree_depth, u32::max);
-    let max_tree_depth =
-        all.filter(|stats| stats.hit_max_depth).map(|stats| stats.tree_depth).min().unwrap_or(unreached);
-    Settings { warmup: 0, draws: chain.stats().len(), max_tree_depth, ..Settings::default() }
 }
 
 fn write_chain(

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use stanlift::sampler::{Init, Resampling};
-use stanlift::{Data, Model, PathfinderSettings, Settings};
+use stanlift::sampler::Init;
+use stanlift::{Data, Model, Settings};
 
 use crate::{Error, fit, input};
 
@@ -28,10 +28,7 @@ pub fn choose(sources: &[PathBuf], model: &Model, settings: &mut Settings) -> Re
 fn read(source: &PathBuf, model: &Model, settings: &Settings) -> Result<Vec<Init>, Error> {
     let unusable = |cause| Error::Init { path: source.clone(), cause: Box::new(cause) };
     if source == Path::new("pathfinder") && !source.exists() {
-        let &Settings { chains, seed, threads, .. } = settings;
-        let resampling = Resampling::WithoutReplacement;
-        let few = PathfinderSettings { draws: chains, seed, threads, resampling, ..PathfinderSettings::default() };
-        Ok(model.pathfinder(&few)?.draws.into_iter().map(|draw| Init::at(draw.position)).collect())
+        Ok(model.inits_by_pathfinder(settings)?)
     } else if source.is_dir() || source.extension().is_some_and(|extension| extension == "csv") {
         model.inits_from(&fit::read(slice::from_ref(source))?, settings.chains).map_err(unusable)
     } else {

@@ -3,22 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use stanlift::sampler::{Adaptation, Direction};
 
 use crate::output::METRIC;
 use crate::{Error, input};
-
-pub fn text(adaptation: &Adaptation) -> String {
-    let direction = |Direction { variance, vector }: &Direction| json!({"variance": variance, "vector": vector});
-    let record = json!({
-        "stepsize": adaptation.step_size,
-        "metric_type": "diag_e",
-        "inv_metric": adaptation.inverse_metric,
-        "low_rank": adaptation.directions.iter().map(direction).collect::<Value>(),
-    });
-    format!("{record}\n")
-}
 
 /// What the file at `path` records, or each such file in that folder, in the order of their chains.
 pub fn read(path: &Path) -> Result<Vec<Adaptation>, Error> {

@@ -4,12 +4,11 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::thread;
 use std::time::Instant;
 
 use clap::Args;
 use stanlift::sampler::{Metric, Progress, sample_into};
-use stanlift::{Function, Model, Settings, Terms};
+use stanlift::{Model, Settings, Terms};
 
 use crate::arguments::{Input, one_of};
 use crate::chain_file::ChainFile;
@@ -98,7 +97,7 @@ pub fn run(arguments: &Sample, out: &mut dyn Write) -> Result<(), Error> {
     let bars = Bars::new(settings.chains);
     let model = input.model_printing(Terms::default(), bars.printer())?;
     let columns = settings.columns(&model)?;
-    compile(&model, settings.threads)?;
+    model.prepare(settings.threads)?;
     inits::choose(&arguments.init, &model, &mut settings)?;
 
     let plan = Plan::new(&columns, &settings, arguments.full_summary);
@@ -108,17 +107,6 @@ pub fn run(arguments: &Sample, out: &mut dyn Write) -> Result<(), Error> {
         note(format_args!("{what} are in {} ({:.2} s).", path.display(), start.elapsed().as_secs_f64()));
     }
     plan.print(digests?, settings.threads, out)
-}
-
-/// Compiles the gradient, and on a spare thread the output, which would otherwise hold up the chains.
-pub fn compile(model: &Model, threads: usize) -> Result<(), stanlift::Error> {
-    thread::scope(|scope| {
-        if threads > 1 {
-            // A failure comes up again when the function is needed.
-            _ = thread::Builder::new().spawn_scoped(scope, || _ = model.compile(Function::Constrain));
-        }
-        model.compile(Function::Gradient)
-    })
 }
 
 /// Runs the chains, and completes their files however they end.

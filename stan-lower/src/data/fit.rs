@@ -67,7 +67,7 @@ fn fit(given: &Tree<Array>, declared: &Tree<Extent>) -> Result<Tree<Constant>, F
     }
 }
 
-fn describe<T>(tree: &Tree<T>, sizes: impl Fn(&T) -> &Vec<usize>) -> String {
+pub(super) fn describe<T>(tree: &Tree<T>, sizes: impl Fn(&T) -> &Vec<usize>) -> String {
     match tree {
         Tree::Leaf(leaf) => sized(sizes(leaf)),
         Tree::Tuple(fields) => tuple_of(fields.len()),

@@ -113,6 +113,43 @@ impl Datum {
         let fields = fields.into_iter().enumerate().map(|(k, field)| field.0.map_err(|flaw| flaw.in_field(k)));
         Self(fields.collect::<Result<_, _>>().map(Tree::Tuple))
     }
+
+    /// An array of these `elements`, which must all have the same sizes and the same fields.
+    pub fn list(elements: impl IntoIterator<Item = Self>) -> Self {
+        let elements = elements.into_iter().enumerate().map(|(k, it)| it.0.map_err(|flaw| flaw.in_element(k)));
+        Self(elements.collect::<Result<Vec<_>, _>>().and_then(|elements| stack(&Vec::from_iter(&elements))))
+    }
+
+    /// A value with this `defect`, which is an error only if a program declares it.
+    pub fn flawed(defect: Defect) -> Self {
+        Self(Err(defect.into()))
+    }
+}
+
+/// Joins values along a new first dimension.
+fn stack(elements: &[&Tree<Array>]) -> Result<Tree<Array>, Flaw> {
+    let empty = Tree::Leaf(Array { sizes: Vec::new(), numbers: Table::reals([]) });
+    let first = elements.first().copied().unwrap_or(&empty);
+    let is_alike = |element: &&Tree<Array>| match (first, element) {
+        (Tree::Leaf(first), Tree::Leaf(element)) => first.sizes == element.sizes,
+        (Tree::Tuple(first), Tree::Tuple(element)) => first.len() == element.len(),
+        _ => false,
+    };
+    if let Some(position) = elements.iter().position(|element| !is_alike(element)) {
+        let [found, earlier] = [elements[position], first].map(|tree| fit::describe(tree, |array| &array.sizes));
+        return Err(Flaw::from(Defect::Ragged { found, earlier }).in_element(position));
+    }
+    match first {
+        Tree::Leaf(Array { sizes, .. }) => {
+            let words = elements.iter().flat_map(|element| element.leaf().numbers.words());
+            let numbers = Table::reals(words.map(|&word| f64::from_bits(word)));
+            Ok(Tree::Leaf(Array { sizes: [&[elements.len()], &sizes[..]].concat(), numbers }))
+        }
+        Tree::Tuple(fields) => {
+            let field = |k| stack(&Vec::from_iter(elements.iter().map(|element| &element.fields()[k])));
+            (0..fields.len()).map(field).collect::<Result<_, _>>().map(Tree::Tuple)
+        }
+    }
 }
 
 macro_rules! datum_from {

@@ -48,7 +48,7 @@ impl Layout {
     }
 
     /// Adds the names of the columns of a value called `name`, first index fastest.
-    pub(super) fn name_columns(&self, name: &str, columns: &mut Vec<String>) {
+    pub fn name_columns(&self, name: &str, columns: &mut Vec<String>) {
         for mut position in 0..if self.is_empty() { 0 } else { count(&self.sizes) } {
             let mut name = name.to_owned();
             for size in &self.sizes {

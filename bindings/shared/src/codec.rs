@@ -1,0 +1,83 @@
+//! Values as bytes. Users store these, so a tag never changes its meaning.
+//!
+//! A value is a tag of one byte and then its content, made of little-endian words of 64 bits. Text, a flat array, a list
+//! and a record each begin with their length, and a record's fields are each a text and a value.
+
+use crate::{Array, Kind, Value};
+
+const NULL: u8 = 0;
+const WHOLE: u8 = 1;
+const NUMBER: u8 = 2;
+const TEXT: u8 = 3;
+const NUMBERS: u8 = 4;
+const LIST: u8 = 5;
+const RECORD: u8 = 6;
+
+/// Keeps damaged bytes from exhausting the stack.
+const MAX_NESTING: usize = 1024;
+
+/// Appends a value that is made only of what has a tag.
+pub fn encode(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Null => out.push(NULL),
+        Value::Whole(number) => begin(WHOLE, *number, out),
+        Value::Number(number) => begin(NUMBER, number.to_bits(), out),
+        Value::Text(text) => {
+            begin(TEXT, text.len() as u64, out);
+            out.extend(text.as_bytes());
+        }
+        Value::Array(Array { kind: Kind::Real, shape, numbers }) if shape.len() == 1 => {
+            begin(NUMBERS, numbers.len() as u64, out);
+            out.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
+        }
+        Value::List(items) => {
+            begin(LIST, items.len() as u64, out);
+            items.iter().for_each(|item| encode(item, out));
+        }
+        Value::Record(fields) => {
+            begin(RECORD, fields.len() as u64, out);
+            for (name, value) in fields {
+                encode(&name.into(), out);
+                encode(value, out);
+            }
+        }
+        other => unreachable!("a fit does not store {}", other.describe()),
+    }
+}
+
+fn begin(tag: u8, word: u64, out: &mut Vec<u8>) {
+    out.push(tag);
+    out.extend(word.to_le_bytes());
+}
+
+/// The value that fills `bytes`.
+pub fn decode(mut bytes: &[u8]) -> Option<Value> {
+    take(&mut bytes, 0).filter(|_| bytes.is_empty())
+}
+
+fn take(bytes: &mut &[u8], nesting: usize) -> Option<Value> {
+    let tag = *bytes.split_off_first().filter(|_| nesting < MAX_NESTING)?;
+    if tag == NULL {
+        return Some(Value::Null);
+    }
+    let word = u64::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?);
+    let length = usize::try_from(word).ok();
+    Some(match tag {
+        WHOLE => Value::Whole(word),
+        NUMBER => Value::Number(f64::from_bits(word)),
+        TEXT => str::from_utf8(bytes.split_off(..length?)?).ok()?.into(),
+        NUMBERS => {
+            let words = bytes.split_off(..length?.checked_mul(8)?)?.as_chunks().0;
+            Vec::from_iter(words.iter().copied().map(f64::from_le_bytes)).into()
+        }
+        LIST => Value::List((0..word).map(|_| take(bytes, nesting + 1)).collect::<Option<_>>()?),
+        RECORD => {
+            let field = |_| match (take(bytes, nesting + 1)?, take(bytes, nesting + 1)?) {
+                (Value::Text(name), value) => Some((name, value)),
+                _ => None,
+            };
+            Value::Record((0..word).map(field).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    })
+}

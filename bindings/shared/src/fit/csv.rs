@@ -1,0 +1,92 @@
+//! A fit as Stan CSV files.
+
+use std::io;
+use std::time::Duration;
+
+use stanlift::sampler::{ChainDraws, CsvFile, CsvWriter, Sink, Stats};
+use stanlift::{Draws, Settings};
+
+use super::shape::Variable;
+use super::{Fit, Header, Run, Source, is_own};
+use crate::{Error, ErrorKind, Value};
+
+impl Fit {
+    /// The text of each chain's file and of its companions, by name.
+    pub(crate) fn to_csv(&self) -> Result<Value, Error> {
+        let mut files = Vec::new();
+        for (header @ Header { stem, json, .. }, chain) in self.run().headers.iter().zip(self.draws().chains()) {
+            let bytes = self.write(header, chain).map_err(|cause| Error::new(ErrorKind::Run, cause))?;
+            let text = String::from_utf8(bytes).expect("the writer writes text");
+            files.extend([(format!("{stem}.csv"), text.into()), (format!("{stem}_config.json"), json.into())]);
+            if !chain.adaptation().inverse_metric.is_empty() {
+                files.push((format!("{stem}_metric.json"), chain.adaptation().json().into()));
+            }
+        }
+        Ok(Value::Record(files))
+    }
+
+    fn write(&self, header: &Header, chain: &ChainDraws) -> io::Result<Vec<u8>> {
+        let (statistics, columns) = (&self.run().statistics, self.draws().columns());
+        let of_model = || (0..columns.len()).filter(|&column| !is_own(&columns[column]));
+        let names: Vec<_> = statistics.iter().chain(of_model().map(|column| &columns[column])).cloned().collect();
+        let sources = statistics.iter().filter_map(|name| self.source(name)).chain(of_model().map(Source::Column));
+        let (sources, mut values) = (Vec::from_iter(sources), Vec::new());
+        let mut write_rows = |writer: &mut CsvWriter<_>, part: &ChainDraws| {
+            part.stats().iter().map(Stats::values).zip(part.rows()).try_for_each(|(stats, row)| {
+                values.clear();
+                values.extend(sources.iter().map(|&source| match source {
+                    Source::Sampler(index) => stats[index],
+                    Source::Column(index) => row[index],
+                }));
+                writer.row(&[], &values)
+            })
+        };
+        let mut writer = CsvWriter::after(Vec::new(), &header.comments, &[], &names)?;
+        chain.warmup().map_or(Ok(()), |warmup| write_rows(&mut writer, warmup))?;
+        if header.stem != self.run().method {
+            writer.adapted(chain.adaptation())?;
+        }
+        write_rows(&mut writer, chain)?;
+        // Readers look for these lines, but there is no clock here.
+        writer.finish(&[("Warm-up", Duration::ZERO), ("Sampling", Duration::ZERO)])
+    }
+
+    /// Reads files, each given by its name and its text.
+    pub(crate) fn from_csv(files: &[(String, String)]) -> Result<Self, Error> {
+        let (mut parsed, mut warnings) = (Vec::new(), Vec::new());
+        for (name, text) in files {
+            let file = CsvFile::parse(name, text).map_err(Error::data)?;
+            let cut = |line| format!("{name}, line {line}: the row is cut short, and is left out");
+            warnings.extend(file.cut_line().map(cut));
+            parsed.push(file);
+        }
+        let draws = Draws::from_csv(parsed).map_err(Error::data)?;
+        let has_draws = |chain: &&ChainDraws| !chain.stats().is_empty();
+        let draws = match draws.chains().iter().filter(has_draws).count() {
+            0 => return Err(Error::data("the files hold no draws from after warmup")),
+            count if count == draws.chains().len() => draws,
+            _ => Draws::new(draws.columns().to_vec(), draws.chains().iter().filter(has_draws).cloned().collect()),
+        };
+        warnings.extend(unequal_lengths(&draws));
+        let header = |(number, chain)| {
+            Header::new("model", "sample", Settings::describing(&draws, chain).arguments(0), 0, number)
+        };
+        let own = draws.columns().iter().filter(|column| is_own(column)).cloned();
+        let run = Run {
+            method: "csv".to_owned(),
+            statistics: Stats::COLUMNS.map(String::from).into_iter().chain(own).collect(),
+            headers: draws.chains().iter().enumerate().map(header).collect(),
+            details: Vec::new(),
+            warnings,
+        };
+        let variables = Variable::spelled_by(draws.columns());
+        Ok(Self::new(draws, variables, run))
+    }
+}
+
+/// A warning, if some chains are longer than others.
+pub fn unequal_lengths(draws: &Draws) -> Option<String> {
+    let lengths: Vec<_> = draws.chains().iter().map(|chain| chain.stats().len()).collect();
+    let shortest = lengths.iter().min().filter(|&shortest| Some(shortest) != lengths.iter().max())?;
+    Some(format!("the chains have {lengths:?} draws; arrays and estimates use the first {shortest} of each"))
+}

@@ -1,0 +1,124 @@
+//! The methods that find a mode, or draw from an approximation.
+
+use std::io;
+
+use stanlift::sampler::{Adaptation, ApproximateDraw, ChainDraws, Draw, Resampling, Sink};
+use stanlift::{Approximation, Draws, LaplaceSettings, OptimizeSettings, PathfinderSettings, Settings, Terms};
+
+use super::Common;
+use crate::arguments::Arguments;
+use crate::data::choose_starts;
+use crate::fit::Run;
+use crate::fit::shape::Variable;
+use crate::{Error, Fit, Host, Value};
+
+const LOG_DENSITY: &str = "lp__";
+
+pub fn optimize(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
+    let (common, jacobian) = (Common::read(&mut arguments)?, arguments.or("jacobian", false)?);
+    let (bound, settings) = prepare_ascent(arguments, &common, jacobian, host)?;
+    let (mode, Common { model, seed, .. }) = (bound.optimize(&settings)?, common);
+    let run = Run::single(&model, "optimize", settings.arguments(jacobian), &OptimizeSettings::COLUMNS, seed)
+        .with("log_density", mode.log_density)
+        .with("iterations", mode.iterations)
+        .with("point", mode.position.clone());
+    let own = OptimizeSettings::values(&mode).to_vec();
+    let draw =
+        ApproximateDraw { position: mode.position, log_density: mode.log_density, log_approximation: 0.0, path: 0 };
+    constrain(&bound, &Approximation { draws: vec![draw], pareto_k: f64::NAN, seed }, run, &|_| own.clone())
+}
+
+pub fn laplace(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
+    let (common, jacobian) = (Common::read(&mut arguments)?, arguments.or("jacobian", true)?);
+    let draws = arguments.or("draws", LaplaceSettings::default().draws)?;
+    let (bound, ascent) = prepare_ascent(arguments, &common, jacobian, host)?;
+    let Common { model, seed, threads } = common;
+    let settings = LaplaceSettings { draws, seed, threads };
+    let approximation = bound.laplace(&bound.optimize(&ascent)?.position, &settings)?;
+    let run = Run::single(&model, "laplace", settings.arguments("", jacobian), &LaplaceSettings::COLUMNS, seed);
+    let run = run.with("pareto_k", approximation.pareto_k);
+    constrain(&bound, &approximation, run, &|draw| LaplaceSettings::values(draw).to_vec())
+}
+
+pub fn pathfinder(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
+    let (common, usual, init) = (Common::read(&mut arguments)?, PathfinderSettings::default(), arguments.any("init"));
+    let mut settings = PathfinderSettings {
+        seed: common.seed,
+        threads: common.threads,
+        draws: arguments.or("draws", usual.draws)?,
+        paths: arguments.or("paths", usual.paths)?,
+        iterations: arguments.or("iterations", usual.iterations)?,
+        history: arguments.or("history", usual.history)?,
+        elbo_draws: arguments.or("elbo_draws", usual.elbo_draws)?,
+        resampling: if arguments.or("resample", true)? { Resampling::WithReplacement } else { Resampling::Unweighted },
+        ..usual
+    };
+    arguments.finish()?;
+    // Stan's Pathfinder keeps the constants in `lp__`.
+    let bound = common.model.bound(Terms { jacobian: true, constants: true }, host);
+    Settings { inits: settings.inits, init_radius: settings.init_radius, .. } =
+        starts(init, &bound, &common, settings.paths)?;
+    let approximation = bound.pathfinder(&settings)?;
+    let run = Run::single(&common.model, "pathfinder", settings.arguments(), &PathfinderSettings::COLUMNS, common.seed);
+    let run = run.with("pareto_k", approximation.pareto_k);
+    constrain(&bound, &approximation, run, &|draw| PathfinderSettings::values(draw).to_vec())
+}
+
+/// Reads the last of the arguments, which are those of the optimiser.
+fn prepare_ascent(
+    mut arguments: Arguments,
+    common: &Common,
+    jacobian: bool,
+    host: &Host,
+) -> Result<(stanlift::Model, OptimizeSettings), Error> {
+    let (usual, init) = (OptimizeSettings::default(), arguments.any("init"));
+    let (iterations, history) =
+        (arguments.or("iterations", usual.iterations)?, arguments.or("history", usual.history)?);
+    let tolerance = arguments.or("tolerance", usual.tolerance)?;
+    arguments.finish()?;
+    let bound = common.model.bound(Terms { jacobian, constants: false }, host);
+    let Settings { seed, mut inits, init_radius, .. } = starts(init, &bound, common, 1)?;
+    Ok((bound, OptimizeSettings { seed, init: inits.pop(), init_radius, iterations, history, tolerance }))
+}
+
+/// Compiles the model, and gives the settings of a sampler whose chains start as this many ascents do.
+fn starts(init: Value, bound: &stanlift::Model, common: &Common, ascents: usize) -> Result<Settings, Error> {
+    let mut settings = Settings { chains: ascents, seed: common.seed, threads: common.threads, ..Settings::default() };
+    bound.prepare(common.threads)?;
+    choose_starts(init, bound, &mut settings)?;
+    Ok(settings)
+}
+
+/// Makes a fit of an approximation. `own` gives the values of the run's statistics at a draw.
+fn constrain(
+    bound: &stanlift::Model,
+    approximation: &Approximation,
+    run: Run,
+    own: &dyn Fn(&ApproximateDraw) -> Vec<f64>,
+) -> Result<Value, Error> {
+    // A draw's `Stats` already hold the log density.
+    let extra: Vec<_> = (0..run.statistics.len()).filter(|&index| run.statistics[index] != LOG_DENSITY).collect();
+    let mut extras = approximation.draws.iter().map(own).map(|own| extra.iter().map(|&index| own[index]).collect());
+    let mut rows = Widened { chain: ChainDraws::default(), extras: &mut extras };
+    approximation.constrain_into(bound, &mut rows)?;
+    let columns = bound.columns().iter().chain(extra.iter().map(|&index| &run.statistics[index])).cloned().collect();
+    let run = Run { warnings: approximation.warnings(), ..run };
+    Ok(Fit::new(Draws::new(columns, vec![rows.chain]), Variable::of(bound, &[]), run).into())
+}
+
+/// Keeps each draw, followed by the next of the `extras`.
+struct Widened<'e> {
+    chain: ChainDraws,
+    extras: &'e mut dyn Iterator<Item = Vec<f64>>,
+}
+
+impl Sink for Widened<'_> {
+    fn adapted(&mut self, _: &Adaptation) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
+        let values = &[draw.values, &self.extras.next().unwrap_or_default()].concat();
+        self.chain.draw(&Draw { values, ..*draw })
+    }
+}
