@@ -11,7 +11,7 @@ const DEPENDENT: f64 = 1e-10;
 
 /// A draw is `mean + scales ⊙ (z + Q (L − I) Qᵀ z)`, for noise `z`, the basis `Q`, and the Cholesky factor `L` of the
 /// covariance within its span.
-pub(super) struct LowRank {
+pub(crate) struct LowRank {
     mean: Vec<f64>,
     scales: Vec<f64>,
     /// Orthonormal. Once divided by the scales, the covariance is the identity outside its span.

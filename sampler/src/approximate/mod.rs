@@ -14,8 +14,11 @@ use std::collections::TryReserveError;
 
 pub use self::error::{ApproximationError, Coordinate};
 pub use self::laplace::{LaplaceSettings, laplace};
+pub(crate) use self::optimize::Limits;
 pub use self::optimize::{Mode, OptimizeSettings, optimize};
 pub use self::pathfinder::{PathfinderSettings, Resampling, pathfinder};
+pub(crate) use self::search::{Best, Search};
+pub(crate) use self::triangle::Triangle;
 use crate::{ChainDraws, ChainError, Draws, Error, Model, Outputs, Sink, Stats, pareto_smooth};
 
 /// Log importance ratios within this of each other are equal but for numerical error.
@@ -85,14 +88,14 @@ impl Approximation {
 }
 
 /// Turns log importance ratios into smoothed log weights. Returns their Pareto k, or minus infinity if they are even.
-fn smooth(log_ratios: &mut [f64]) -> f64 {
+pub(crate) fn smooth(log_ratios: &mut [f64]) -> f64 {
     let mut finite = log_ratios.iter().filter(|x| x.is_finite());
     let is_even = finite.next().is_some_and(|first| finite.all(|x| (x - first).abs() < EVEN));
     let k = pareto_smooth(log_ratios, 1.0);
     if is_even { f64::NEG_INFINITY } else { k }
 }
 
-fn require_count(name: &'static str, count: usize, most: usize) -> Result<(), Error> {
+pub(crate) fn require_count(name: &'static str, count: usize, most: usize) -> Result<(), Error> {
     Error::require((1..=most).contains(&count), name, format_args!("from 1 to {most}"), count)
 }
 
@@ -106,7 +109,7 @@ fn require_point(model: &impl Model, name: &'static str, point: &[f64]) -> Resul
 }
 
 /// Collects as many items as a user asked for, which may be more than memory holds.
-fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, TryReserveError> {
+pub(crate) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, TryReserveError> {
     let mut collected = Vec::new();
     collected.try_reserve_exact(items.len())?;
     collected.extend(items);

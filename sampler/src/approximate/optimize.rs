@@ -62,7 +62,7 @@ pub fn optimize(model: &impl Model, settings: &OptimizeSettings) -> Result<Mode,
 }
 
 /// How to climb, and when to stop.
-pub(super) struct Limits {
+pub(crate) struct Limits {
     pub iterations: usize,
     pub history: usize,
     pub tolerance: f64,

@@ -9,7 +9,7 @@ use rand::{Rng, RngExt, SeedableRng};
 use super::low_rank::LowRank;
 use super::normal::{fill_noise, log_density_at};
 use super::optimize::{Limits, find_start};
-use super::search::Search;
+use super::search::{Best, Search};
 use super::{
     ApproximateDraw, Approximation, ApproximationError, require_count, require_draws_and_threads, smooth, try_collect,
 };
@@ -154,7 +154,7 @@ impl Path {
         {
             return Err(error);
         }
-        let Some(normal) = search.finish(evaluator)? else { return Ok(None) };
+        let Some(Best { normal, .. }) = search.finish(evaluator)? else { return Ok(None) };
         let (mut candidates, mut draw, mut scratch) = (Vec::new(), vec![0.0; model.dim()], vec![0.0; model.dim()]);
         candidates.try_reserve_exact(settings.draws)?;
         for _ in 0..settings.draws.max(FEWEST_CANDIDATES) {

@@ -8,18 +8,18 @@ use crate::{Evaluator, Fatal, Lbfgs, Point};
 /// The most times that the best approximation's scales are fitted again.
 const REFITS: usize = 4;
 
-pub(super) struct Search {
+pub(crate) struct Search {
     dim: usize,
     /// Every approximation is judged on the same noise, so that luck favours none.
     noise: Vec<f64>,
     best: Option<Best>,
 }
 
-struct Best {
+pub(crate) struct Best {
     bound: f64,
-    normal: LowRank,
+    pub normal: LowRank,
     /// The ascent as it was when it implied `normal`.
-    ascent: Lbfgs,
+    pub ascent: Lbfgs,
 }
 
 impl Search {
@@ -42,7 +42,7 @@ impl Search {
 
     /// The best approximation. An ascent of few steps learns the scales of many coordinates only roughly, so they are
     /// first fitted to the gradients at its draws, for as long as that raises the bound.
-    pub fn finish(mut self, evaluator: &mut impl Evaluator) -> Result<Option<LowRank>, Fatal> {
+    pub fn finish(mut self, evaluator: &mut impl Evaluator) -> Result<Option<Best>, Fatal> {
         for _ in 0..REFITS {
             let Some(Best { normal, ascent, .. }) = &self.best else { break };
             let refitted = ascent.clone().with_variances(self.variances(evaluator, normal)?);
@@ -50,7 +50,7 @@ impl Search {
                 break;
             }
         }
-        Ok(self.best.map(|best| best.normal))
+        Ok(self.best)
     }
 
     /// The evidence lower bound of `normal` cut to where the density is finite, so that one rejection does not sink it.

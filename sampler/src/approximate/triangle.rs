@@ -9,7 +9,7 @@ const SINGULAR: f64 = 1e-10;
 
 /// A lower triangular matrix, or the lower half of a symmetric one, packed row after row.
 #[derive(Clone, Debug)]
-pub(super) struct Triangle {
+pub(crate) struct Triangle {
     size: usize,
     elements: Vec<f64>,
 }
@@ -25,6 +25,12 @@ impl Triangle {
         elements.try_reserve_exact(offset(size))?;
         elements.resize(offset(size), 0.0);
         Ok(Self { size, elements })
+    }
+
+    /// A small matrix with these entries, by row and column.
+    pub fn of(size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let places = (0..size).flat_map(|row| (0..=row).map(move |column| (row, column)));
+        Self { size, elements: places.map(|(row, column)| entry(row, column)).collect() }
     }
 
     /// Adds the symmetric part of a matrix whose only column that is not zero is this one.
@@ -58,6 +64,14 @@ impl Triangle {
 
     pub fn log_determinant(&self) -> f64 {
         (0..self.size).map(|i| self.row(i)[i].ln()).sum()
+    }
+
+    /// Replaces `x` by `L⁻¹ x`.
+    pub fn solve(&self, x: &mut [f64]) {
+        for i in 0..self.size {
+            let row = self.row(i);
+            x[i] = (x[i] - dot(&row[..i], x)) / row[i];
+        }
     }
 
     /// Replaces `x` by `L⁻ᵀ x`.

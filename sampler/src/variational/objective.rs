@@ -100,6 +100,11 @@ pub trait Objective {
     /// The point is written even if the model rejects it.
     fn draw(&mut self, noise: &mut Noise, point: &mut [f64]) -> Result<f64, Failure>;
 
+    /// `log q` at the latest [`draw`](Self::draw), or zero if only the ratio is known.
+    fn log_guide(&self) -> f64 {
+        0.0
+    }
+
     /// Whether a change of one in a parameter is about one posterior standard deviation. If so the default step size
     /// starts large, and otherwise it is the small one that suits the weights of a network.
     fn is_standardised(&self) -> bool {

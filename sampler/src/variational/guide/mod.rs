@@ -1,0 +1,141 @@
+//! Automatic guides: distributions over all of a model's unconstrained parameters.
+
+mod automatic;
+mod dense;
+mod diagonal;
+mod flow;
+mod layer;
+mod low_rank;
+mod start;
+#[cfg(test)]
+mod tests;
+
+use self::automatic::Automatic;
+use self::dense::Dense;
+use self::diagonal::{Diagonal, PointMass};
+use self::flow::Flow;
+use self::layer::Layer;
+use self::low_rank::LowRank;
+use self::start::Plan;
+use super::{Block, Objective, SviError, SviSettings, Target};
+use crate::approximate::require_count;
+use crate::{Init, Settings};
+
+/// The default length of the search for a start, and that with minibatches, where a gradient on all the data is dear.
+const SEARCH: usize = 2000;
+const BRIEF_SEARCH: usize = 50;
+/// The most that the default rank may be, since a step's time grows with its square.
+const MOST_DEFAULT_RANK: usize = 10;
+/// The default number of hidden units is twice the dimension, within these bounds.
+const DEFAULT_HIDDEN: (usize, usize) = (16, 64);
+/// Flows feed a full-rank normal up to this dimension, and a diagonal one above it.
+const MOST_DENSE_UNDER_FLOWS: usize = 200;
+/// These keep a mistyped count from exhausting memory.
+const MOST_FLOWS: usize = 100;
+const MOST_HIDDEN: usize = 10_000;
+
+/// The form of an automatic guide.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Family {
+    /// A single point.
+    Delta,
+    /// Independent normals.
+    #[default]
+    Normal,
+    /// A normal with any covariance.
+    FullRank,
+    /// A normal whose covariance is a diagonal plus a matrix of low rank.
+    LowRank,
+    /// Inverse autoregressive flows (Kingma et al., 2016).
+    Iaf,
+}
+
+impl Family {
+    /// Every family.
+    pub const ALL: &[Self] = &[Self::Delta, Self::Normal, Self::FullRank, Self::LowRank, Self::Iaf];
+
+    /// Its name on the command line and in a store.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Delta => "delta",
+            Self::Normal => "normal",
+            Self::FullRank => "full-rank",
+            Self::LowRank => "low-rank",
+            Self::Iaf => "iaf",
+        }
+    }
+}
+
+/// An automatic guide, and where it starts. A [`Family`] converts to the defaults with that family.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Guide {
+    /// Its form.
+    pub family: Family,
+    /// The rank of [`Family::LowRank`]. By default it is the square root of the dimension, and at most 10.
+    pub rank: Option<usize>,
+    /// The number of flows of [`Family::Iaf`].
+    pub flows: usize,
+    /// The hidden units of each flow. By default there are twice as many as dimensions, from 16 to 64.
+    pub hidden: Option<usize>,
+    /// Initial values for some or all of the parameters.
+    pub init: Option<Init>,
+    /// The others are drawn within this distance of zero, on the unconstrained scale.
+    pub init_radius: f64,
+    /// The most steps of L-BFGS, on all the data, in the search for a start: by default 2000, or 50 with minibatches.
+    /// With zero, the guide starts at the initial values.
+    pub search: Option<usize>,
+}
+
+impl Default for Guide {
+    fn default() -> Self {
+        Family::default().into()
+    }
+}
+
+impl From<Family> for Guide {
+    fn from(family: Family) -> Self {
+        let init_radius = Settings::default().init_radius;
+        Self { family, rank: None, flows: 2, hidden: None, init: None, init_radius, search: None }
+    }
+}
+
+impl Guide {
+    /// The ELBO of this guide for `target`, whose unconstrained parameters are the `variables`, in order.
+    pub fn objective<'a>(
+        &self,
+        target: impl Target + Send + 'a,
+        variables: &[Block],
+        settings: &SviSettings,
+    ) -> Result<Box<dyn Objective + Send + 'a>, SviError> {
+        Settings { init_radius: self.init_radius, ..Settings::default() }.validate()?;
+        let dim = variables.iter().map(Block::size).sum();
+        if dim == 0 {
+            return Err(SviError::NoParameters);
+        }
+        let steps = self.search.unwrap_or(if settings.batches.is_some() { BRIEF_SEARCH } else { SEARCH });
+        let plan = Plan { init: self.init.clone(), radius: self.init_radius, steps };
+        Ok(Box::new(Automatic::new(self.family, plan, self.layers(dim)?, Box::new(target), variables)?))
+    }
+
+    /// The layers, from the one that gives a draw back to the one that takes the noise.
+    fn layers(&self, dim: usize) -> Result<Vec<Box<dyn Layer>>, SviError> {
+        let mut layers: Vec<Box<dyn Layer>> = vec![match self.family {
+            Family::Delta => Box::new(PointMass::new(dim)),
+            Family::Normal => Box::new(Diagonal::new(dim)),
+            Family::Iaf if dim > MOST_DENSE_UNDER_FLOWS => Box::new(Diagonal::new(dim)),
+            Family::FullRank | Family::Iaf => Box::new(Dense::new(dim)?),
+            Family::LowRank => {
+                let rank = self.rank.unwrap_or(MOST_DEFAULT_RANK.min((dim as f64).sqrt().round() as usize));
+                require_count("the rank", rank, dim)?;
+                Box::new(LowRank::new(dim, rank)?)
+            }
+        }];
+        if self.family == Family::Iaf {
+            let hidden = self.hidden.unwrap_or((2 * dim).clamp(DEFAULT_HIDDEN.0, DEFAULT_HIDDEN.1));
+            require_count("the number of flows", self.flows, MOST_FLOWS)?;
+            require_count("the number of hidden units", hidden, MOST_HIDDEN)?;
+            layers.extend((0..self.flows).map(|number| Box::new(Flow::new(dim, hidden, number)) as Box<dyn Layer>));
+        }
+        Ok(layers)
+    }
+}
