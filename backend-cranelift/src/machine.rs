@@ -1,14 +1,13 @@
 //! Running compiled code, and the functions that it calls.
 
-use std::ptr;
 use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
-use stanlift_ir::{BlockKernel, Environment, Executable, FuncId, Instance, Module, Stop};
-use stanlift_runtime::abi::{Address, ServiceId, Status, context};
-use stanlift_runtime::{Heap, Host, Memory, Plan, Runtime};
+use stanlift_ir::{BlockKernel, Executable, FuncId, Instance, Module, Stop};
+use stanlift_runtime::abi::{Address, Status, context};
+use stanlift_runtime::{Code, Memory, Plan, Resident};
 
-use crate::compiler::Code;
+use crate::compiler;
 
 /// The bytes of stack that are kept for the kernels that the deepest function calls.
 const KERNEL_STACK: usize = 128 << 10;
@@ -21,52 +20,21 @@ pub struct Native {
     pub(crate) plan: Arc<Plan>,
     pub(crate) entries: SecondaryMap<FuncId, Option<Entry>>,
     pub(crate) largest_frame: usize,
-    pub(crate) _code: Code,
+    pub(crate) _code: compiler::Code,
 }
 
-impl Executable for Native {
-    fn instantiate(self: Arc<Self>) -> Result<Box<dyn Instance>, Stop> {
-        let runtime = Runtime::new(Arc::clone(&self.plan), Memory::SHARED);
-        let lone_entry = self.entries[Module::ENTRY].filter(|_| !self.plan.has_calls());
-        let mut machine = Machine { runtime, heap: Heap::default(), native: self, lone_entry };
-        stanlift_runtime::prepare(&mut machine)?;
-        Ok(Box::new(machine))
-    }
-}
-
-struct Machine {
-    runtime: Runtime,
-    heap: Heap,
-    native: Arc<Native>,
-    /// The entry point, if it calls nothing.
-    lone_entry: Option<Entry>,
-}
-
-impl Machine {
+impl Native {
+    /// Finds one function among many. A run's first also learns where its stack ends.
+    ///
     /// # Safety
-    /// As for [`Host::call`].
-    #[inline]
-    unsafe fn enter(&mut self, entry: Entry, level: Address) -> Status {
-        let context = self.runtime.context();
-        // SAFETY: this is the backend's field of the context, and the caller has stored the arguments.
-        unsafe {
-            Memory::SHARED.write(context, context::HOST, ptr::from_mut(self).expose_provenance() as u64);
-            entry(context, level)
-        }
-    }
-
-    /// # Safety
-    /// As for [`Host::call`].
+    /// As for [`Code::entry`].
     #[inline(never)]
-    unsafe fn enter_one_of_many(&mut self, function: FuncId, level: Address) -> Status {
-        let entry = self.native.entries[function].expect("every reachable function is compiled");
-        // SAFETY: this is the backend's field of the context, and the caller's promise is passed on.
-        unsafe {
-            if function == Module::ENTRY {
-                Memory::SHARED.write(self.runtime.context(), context::STACK_LIMIT, self.stack_limit() as u64);
-            }
-            self.enter(entry, level)
+    unsafe fn entry_among_many(&self, function: FuncId, context: Address) -> Entry {
+        if function == Module::ENTRY {
+            // SAFETY: this is the backend's field of the context.
+            unsafe { Memory::SHARED.write(context, context::STACK_LIMIT, self.stack_limit() as u64) };
         }
+        self.entries[function].expect("every reachable function is compiled")
     }
 
     /// The lowest stack pointer that leaves room, on this thread, for a kernel or for one more function.
@@ -74,69 +42,40 @@ impl Machine {
         let marker = 0_u8;
         let end =
             stacker::remaining_stack().map_or(0, |remaining| (&raw const marker).addr().saturating_sub(remaining));
-        end + KERNEL_STACK + self.native.largest_frame
+        end + KERNEL_STACK + self.largest_frame
     }
 }
 
-impl Instance for Machine {
-    fn run(&mut self, input: &[f64], output: &mut [f64], environment: &mut Environment) -> Result<f64, Stop> {
-        stanlift_runtime::run(self, input, output, environment)
-    }
-
-    fn collect(&mut self, input: &[f64], environment: &mut Environment) -> Result<Vec<f64>, Stop> {
-        stanlift_runtime::collect(self, input, environment)
+impl Executable for Native {
+    fn instantiate(self: Arc<Self>) -> Result<Box<dyn Instance>, Stop> {
+        let lone_entry = self.entries[Module::ENTRY].filter(|_| !self.plan.has_calls());
+        Resident::instantiate(Machine { native: self, lone_entry })
     }
 }
 
-// SAFETY: the code and the runtime come from one plan, and addresses are pointers.
-unsafe impl Host for Machine {
-    #[inline]
-    fn runtime(&mut self) -> &mut Runtime {
-        &mut self.runtime
+struct Machine {
+    native: Arc<Native>,
+    /// The entry point, if it calls nothing.
+    lone_entry: Option<Entry>,
+}
+
+// SAFETY: the code was compiled with this plan, and calls this host's `serve`.
+unsafe impl Code for Machine {
+    fn plan(&self) -> &Arc<Plan> {
+        &self.native.plan
     }
 
     #[inline]
-    fn memory(&mut self) -> Memory {
-        Memory::SHARED
-    }
-
-    fn allocate(&mut self, words: usize) -> Option<Address> {
-        self.heap.allocate(words)
-    }
-
-    fn free(&mut self, address: Address) {
-        self.heap.free(address);
-    }
-
-    fn free_all(&mut self) {
-        self.heap = Heap::default();
-    }
-
-    #[inline]
-    fn address_of<T>(&self, pointer: *const T) -> Option<Address> {
-        Some(Memory::SHARED.address_of(pointer))
-    }
-
-    #[inline]
-    unsafe fn call(&mut self, function: FuncId, level: Address) -> Status {
+    unsafe fn entry(&self, function: FuncId, context: Address) -> impl FnOnce(Address) -> Status + use<> {
         // SAFETY: the caller's promise is passed on.
-        unsafe {
-            match self.lone_entry {
-                Some(entry) => self.enter(entry, level),
-                None => self.enter_one_of_many(function, level),
-            }
-        }
+        let entry = self.lone_entry.unwrap_or_else(|| unsafe { self.native.entry_among_many(function, context) });
+        // SAFETY: whoever takes an entry vouches for its arguments.
+        move |level| unsafe { entry(context, level) }
     }
 }
 
-/// [`stanlift_runtime::serve`], for generated code.
-pub(crate) unsafe extern "C" fn serve(context: Address, level: Address, service: u64) -> Status {
-    // SAFETY: the machine that called the code left its address in the context, and waits for the code to return.
-    unsafe {
-        let machine = ptr::with_exposed_provenance_mut::<Machine>(Memory::SHARED.read(context, context::HOST) as usize);
-        stanlift_runtime::serve(&mut *machine, level, ServiceId(service as u32))
-    }
-}
+/// What generated code calls for a service.
+pub(crate) const SERVE: unsafe extern "C" fn(Address, Address, usize) -> Status = Resident::<Machine>::serve;
 
 /// [`stanlift_runtime::map_block`], for generated code.
 #[expect(improper_ctypes_definitions, reason = "generated code only passes the kernel's address along")]

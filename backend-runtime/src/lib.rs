@@ -9,14 +9,16 @@
 pub mod abi;
 mod memory;
 mod plan;
+mod resident;
 mod runtime;
 mod services;
 mod storage;
 mod target;
 mod translate;
 
-pub use memory::{Heap, Memory};
+pub use memory::Memory;
 pub use plan::Plan;
+pub use resident::{Code, Resident};
 pub use runtime::{Host, Runtime, collect, prepare, run};
 pub use services::{map_block, serve};
 pub use target::{Frequency, Place, Target};

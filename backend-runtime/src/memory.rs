@@ -76,7 +76,7 @@ impl Memory {
 
 /// Blocks of [`Memory::SHARED`], from the global allocator. Dropping it frees them.
 #[derive(Debug, Default)]
-pub struct Heap {
+pub(crate) struct Heap {
     blocks: FxHashMap<Address, Block>,
 }
 

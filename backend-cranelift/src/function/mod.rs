@@ -185,7 +185,7 @@ impl<'a, 'm> Translation<'a, 'm> {
     }
 
     fn call_serve(&mut self, service: ir::Value) -> ir::Value {
-        let call = self.call_address(machine::serve as *const (), &[self.context, self.level, service], Some(I32));
+        let call = self.call_address(machine::SERVE as *const (), &[self.context, self.level, service], Some(I32));
         self.builder.inst_results(call)[0]
     }
 
