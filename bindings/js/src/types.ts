@@ -19,7 +19,8 @@ export interface Problem extends Place {
 }
 
 /** A number, or an array of any depth. Outer indices come first; a tuple is an object with the keys 1, 2, …. */
-export type Value = number | bigint | boolean | ArrayLike<number | bigint> | readonly Value[] | { [slot: number]: Value };
+export type Value =
+  number | bigint | boolean | ArrayLike<number | bigint> | Tensor | readonly Value[] | { [slot: number]: Value };
 
 /** Values by name, or the text of a Stan JSON file. */
 export type Data = Record<string, Value> | string;
@@ -39,9 +40,9 @@ export interface ModelOptions {
 }
 
 export interface StartOptions {
-  /** Initial values of some or all parameters, on the constrained scale. Chains take a list in turn. */
+  /** Initial values of some or all parameters, on the constrained scale. A list has one set for each chain. */
   inits?: Data | Data[];
-  /** Other parameters start within this distance of zero, on the unconstrained scale. */
+  /** Without `inits`, parameters start within this distance of zero, on the unconstrained scale. */
   initRadius?: number;
 }
 
@@ -154,23 +155,4 @@ export interface SummaryRow {
 export interface Stage {
   name: string;
   ir: string;
-}
-
-/** The functions that the package exports, besides `init` and the classes `StanError` and `StanModel`. */
-export interface Stanlift {
-  /** The program's error, or else its warnings. It runs on the calling thread. */
-  check(code: string, includes?: Record<string, string>): Promise<Problem[]>;
-  /** Workers stay warm between calls, so calling again with new data is the fast way to refit. */
-  sample(options: SampleOptions): Promise<Fit>;
-  /** The mode, as a fit of one draw. */
-  optimize(options: OptimizeOptions): Promise<Fit>;
-  laplace(options: LaplaceOptions): Promise<Fit>;
-  pathfinder(options: PathfinderOptions): Promise<Fit>;
-  stages(options: ModelOptions): Promise<Stage[]>;
-  /** What the compiler made of each line, for a fixed-width font. */
-  explain(options: ModelOptions): Promise<string>;
-  /** Starts workers ahead of the first fit. */
-  preload(workers?: number): Promise<void>;
-  /** What they reject with, unless aborted. Its message quotes the source line, where there is a place. */
-  StanError: new (...args: never[]) => Error & Partial<Place>;
 }

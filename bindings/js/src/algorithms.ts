@@ -1,0 +1,109 @@
+/** The recommended interface, which does its work in workers. */
+import { call } from "./call.js";
+import { argumentError, requireCount } from "./error.js";
+import { StoredFit } from "./fit.js";
+import type { Event, Job } from "./jobs.js";
+import { init } from "./load.js";
+import { runAll } from "./pool.js";
+import { unflatten } from "./tensor.js";
+import { cores } from "./threads.js";
+import type * as types from "./types.js";
+import { snapshot } from "./values.js";
+
+const DEFAULT_CHAINS = 4;
+
+/** The program's error, or else its warnings. It runs on the calling thread. */
+export async function check(code: string, includes?: Record<string, string>): Promise<types.Problem[]> {
+  await init();
+  type Found = Omit<types.Problem, "endLine" | "endColumn"> & { end_line: number; end_column: number };
+  const problems = call<Found[]>("problems", { code, includes });
+  return problems.map(({ end_line, end_column, ...rest }) => ({ ...rest, endLine: end_line, endColumn: end_column }));
+}
+
+/** Samples the posterior with NUTS. Workers stay warm, so calling again with new data is the fast way to refit. */
+export async function sample(options: types.SampleOptions): Promise<types.Fit> {
+  const { workers = cores(), onProgress, onDraws, ...rest } = options;
+  const { chains = DEFAULT_CHAINS, signal } = options;
+  requireCount("chains", chains, 1);
+  requireCount("workers", workers, 1);
+  const whole = { ...job("sample", { ...rest, chains }), wantsProgress: !!onProgress, wantsDraws: !!onDraws };
+  const count = Math.min(workers, chains, cores() * DEFAULT_CHAINS);
+  const parts = Array.from({ length: count }, (_, worker): Job => {
+    const own = Array.from({ length: Math.ceil((chains - worker) / count) }, (_, turn) => worker + turn * count);
+    return { ...whole, options: { ...whole.options, only_chains: own }, isRepeat: worker > 0 };
+  });
+  let columns: string[] = [];
+  const listen = (event: Event): void => {
+    if (event.type === "print") (options.onPrint ?? console.log)(event.line);
+    else if (event.type === "progress") onProgress?.(event.progress);
+    else if (event.type === "columns") columns = event.columns;
+    else onDraws?.({ ...event.batch, columns });
+  };
+  return new StoredFit((await runAll(parts, listen, signal)) as Uint8Array[]);
+}
+
+/** Finds a mode by L-BFGS, and gives it as a fit of one draw. */
+export function optimize(options: types.OptimizeOptions): Promise<types.Fit> {
+  return fit("optimize", options);
+}
+
+/** Draws from the normal distribution that has the posterior's curvature at its mode. */
+export function laplace(options: types.LaplaceOptions): Promise<types.Fit> {
+  return fit("laplace", options);
+}
+
+/** Draws from an approximation to the posterior by multi-path Pathfinder. */
+export function pathfinder(options: types.PathfinderOptions): Promise<types.Fit> {
+  return fit("pathfinder", options);
+}
+
+/** The IR of the gradient as it was lowered, and after each pass. */
+export async function stages(options: types.ModelOptions): Promise<types.Stage[]> {
+  const text = (await run("emit", { ...options, after: "all" })) as string;
+  return text
+    .split(/^\/\/ after /m)
+    .slice(1)
+    .map((stage) => ({ name: stage.slice(0, stage.indexOf("\n")), ir: stage.slice(stage.indexOf("\n") + 1) }));
+}
+
+/** What the compiler made of each line, for a fixed-width font. */
+export async function explain(options: types.ModelOptions): Promise<string> {
+  return (await run("explain", options)) as string;
+}
+
+/** Starts workers and has each fit a small model, so that the first real fit is as quick as the later ones. */
+export async function preload(workers = Math.min(cores(), DEFAULT_CHAINS)): Promise<void> {
+  requireCount("workers", workers, 1);
+  const code = "data { vector[9] y; } parameters { real a; real<lower=0> b; } model { y ~ normal(a, b); }";
+  await sample({ code, data: { y: [1, 2, 3, 4, 5, 6, 7, 8, 9] }, chains: workers, workers, draws: 100 });
+}
+
+async function fit(method: string, options: types.ModelOptions): Promise<types.Fit> {
+  return new StoredFit([(await run(method, options)) as Uint8Array]);
+}
+
+async function run(method: string, options: types.ModelOptions & { after?: string }): Promise<unknown> {
+  const listen = (event: Event): void => {
+    if (event.type === "print") (options.onPrint ?? console.log)(event.line);
+  };
+  const [result] = await runAll([job(method, options)], listen, options.signal);
+  return result;
+}
+
+/** Whatever is not about the model goes to the method, which refuses an option that it does not know. */
+function job(method: string, options: types.ModelOptions & types.StartOptions & { chains?: number }): Job {
+  const { code, data, includes, seed = randomSeed(), inits, initRadius, onPrint: _, signal: __, ...own } = options;
+  if (inits !== undefined && initRadius !== undefined) throw argumentError("give `inits` or `initRadius`, not both");
+  const renamed = Object.entries(own).map(([name, value]) => [name.replace(/[A-Z]/g, "_$&").toLowerCase(), value]);
+  const init = (Array.isArray(inits) ? inits.map(unflatten) : unflatten(inits)) ?? initRadius;
+  const named = {
+    model: { code, data: unflatten(data), includes, seed },
+    options: { init, ...Object.fromEntries(renamed) },
+  };
+  return { method, ...(snapshot(named) as Pick<Job, "model" | "options">) };
+}
+
+/** Readers of Stan CSV take a seed of 31 bits. */
+function randomSeed(): number {
+  return Math.floor(Math.random() * 2 ** 31);
+}
