@@ -6,6 +6,7 @@ mod low_rank;
 mod normal;
 mod optimize;
 mod pathfinder;
+mod record;
 mod search;
 mod triangle;
 
@@ -13,12 +14,17 @@ use std::collections::TryReserveError;
 
 pub use self::error::{ApproximationError, Coordinate};
 pub use self::laplace::{LaplaceSettings, laplace};
+pub(crate) use self::optimize::Limits;
 pub use self::optimize::{Mode, OptimizeSettings, optimize};
 pub use self::pathfinder::{PathfinderSettings, Resampling, pathfinder};
+pub(crate) use self::search::{Best, Search};
+pub(crate) use self::triangle::Triangle;
 use crate::{ChainDraws, ChainError, Draws, Error, Model, Outputs, Sink, Stats, pareto_smooth};
 
 /// Log importance ratios within this of each other are equal but for numerical error.
 const EVEN: f64 = 1e-3;
+/// Importance sampling is unreliable above this, however many draws there are.
+const PARETO_K_LIMIT: f64 = 0.7;
 
 /// Draws from an approximation to the posterior, on the unconstrained scale.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +51,23 @@ pub struct ApproximateDraw {
 }
 
 impl Approximation {
+    /// Reasons to distrust it, in words.
+    pub fn warnings(&self) -> Vec<String> {
+        let Self { draws, pareto_k, .. } = self;
+        let impossible = draws.iter().filter(|draw| !draw.log_density.is_finite()).count();
+        let mut warnings = Vec::new();
+        if impossible > 0 {
+            warnings.push(format!("{impossible} of {} draws are where the model has no density", draws.len()));
+        }
+        if *pareto_k > PARETO_K_LIMIT {
+            warnings.push(format!(
+                "the Pareto k of the importance ratios is {pareto_k:.2}, above {PARETO_K_LIMIT}, so the \
+                 approximation may be far from the posterior; use `sample` for estimates that you will rely on"
+            ));
+        }
+        warnings
+    }
+
     /// The model's columns at each draw, generated quantities included, as one chain.
     pub fn constrain(&self, model: &impl Model) -> Result<Draws, ApproximationError> {
         let mut chain = ChainDraws::default();
@@ -65,14 +88,14 @@ impl Approximation {
 }
 
 /// Turns log importance ratios into smoothed log weights. Returns their Pareto k, or minus infinity if they are even.
-fn smooth(log_ratios: &mut [f64]) -> f64 {
+pub(crate) fn smooth(log_ratios: &mut [f64]) -> f64 {
     let mut finite = log_ratios.iter().filter(|x| x.is_finite());
     let is_even = finite.next().is_some_and(|first| finite.all(|x| (x - first).abs() < EVEN));
     let k = pareto_smooth(log_ratios, 1.0);
     if is_even { f64::NEG_INFINITY } else { k }
 }
 
-fn require_count(name: &'static str, count: usize, most: usize) -> Result<(), Error> {
+pub(crate) fn require_count(name: &'static str, count: usize, most: usize) -> Result<(), Error> {
     Error::require((1..=most).contains(&count), name, format_args!("from 1 to {most}"), count)
 }
 
@@ -86,7 +109,7 @@ fn require_point(model: &impl Model, name: &'static str, point: &[f64]) -> Resul
 }
 
 /// Collects as many items as a user asked for, which may be more than memory holds.
-fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, TryReserveError> {
+pub(crate) fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, TryReserveError> {
     let mut collected = Vec::new();
     collected.try_reserve_exact(items.len())?;
     collected.extend(items);
