@@ -1,7 +1,5 @@
 //! A model as the sampler sees it.
 
-use std::num::NonZeroUsize;
-
 use stanlift_ir::{Environment, Instance, Severity, Stop};
 use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
@@ -50,7 +48,7 @@ impl<'m> Evaluator<'m> {
     }
 
     /// Lets large matrix products use so many threads instead of one. No result depends on it.
-    pub fn set_threads(&mut self, threads: NonZeroUsize) {
+    pub fn set_threads(&mut self, threads: usize) {
         self.environment.threads = Threads(threads);
     }
 

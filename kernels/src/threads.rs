@@ -3,27 +3,19 @@
 //! Waking a thread takes as long as such a piece, so helpers keep looking for work for a while before they sleep, and
 //! the caller never waits for a helper that has not started.
 
-use std::num::NonZeroUsize;
-
-/// How many threads a kernel may use, its caller's included. No result depends on it. On `wasm32` there is only one.
+/// How many threads some work may use, its caller's included. On `wasm32` there is only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Threads(pub NonZeroUsize);
-
-impl Default for Threads {
-    fn default() -> Self {
-        Self::ONE
-    }
-}
+pub struct Threads(pub usize);
 
 impl Threads {
     /// The caller's alone.
-    pub const ONE: Self = Self(NonZeroUsize::MIN);
+    pub const ONE: Self = Self(1);
 
     /// Runs `work` on each piece, in any order.
     #[inline]
     pub fn for_each<P>(self, pieces: impl ExactSizeIterator<Item = P> + Send, work: impl Fn(P) + Sync) {
         #[cfg(not(target_family = "wasm"))]
-        if let threads @ 2.. = self.0.get().min(pieces.len()) {
+        if let threads @ 2.. = self.0.min(pieces.len()) {
             let queue = std::sync::Mutex::new(pieces);
             let next = || queue.lock().ok()?.next();
             return helpers::share(threads - 1, &|| std::iter::from_fn(next).for_each(&work));
@@ -139,8 +131,7 @@ mod tests {
 
     fn doubled(threads: usize, len: usize) -> Vec<usize> {
         let mut numbers: Vec<usize> = (0..len).collect();
-        let threads = Threads(threads.try_into().unwrap());
-        threads.for_each(numbers.chunks_mut(7), |chunk| chunk.iter_mut().for_each(|number| *number *= 2));
+        Threads(threads).for_each(numbers.chunks_mut(7), |chunk| chunk.iter_mut().for_each(|number| *number *= 2));
         numbers
     }
 
@@ -159,8 +150,7 @@ mod tests {
 
     #[test]
     fn a_panic_reaches_the_caller() {
-        let two = Threads(2.try_into().unwrap());
-        assert!(panic::catch_unwind(|| two.for_each(0..100, |piece| assert_ne!(piece, 60))).is_err());
+        assert!(panic::catch_unwind(|| Threads(2).for_each(0..100, |piece| assert_ne!(piece, 60))).is_err());
         assert_eq!(doubled(2, 20)[19], 38);
     }
 }

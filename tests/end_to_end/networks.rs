@@ -77,7 +77,7 @@ fn threads_change_no_digit() {
     let model = Model::new(source, &Data::new(), Backend::default()).unwrap();
     let (point, mut evaluator) = (point(&model), model.evaluator(0, 0).unwrap());
     let mut gradient = vec![0.0; model.dim()];
-    evaluator.set_threads(3.try_into().unwrap());
+    evaluator.set_threads(3);
     let density = evaluator.log_density(&point, &mut gradient).unwrap();
     assert!((density, gradient) == model.gradient(&point).unwrap());
 }

@@ -69,7 +69,7 @@ fn products_of_windows_and_their_transposes() {
         };
         let (ints, arrays) = ([m, k, n, 5, flips_a, 2, flips_b], [padded(&a, 5, flips_a), padded(&b, 2, flips_b)]);
         let mut call = Call::new(&MATMUL_WITHIN, &ints, &[&arrays[0], &arrays[1]], &[m * n]);
-        call.threads = crate::Threads(2.try_into().unwrap());
+        call.threads = crate::Threads(2);
         assert_close(&Matrix::read(&call.run()[0], m, n), &(&a * &b));
         call.check_pull_back();
     }

@@ -310,10 +310,10 @@ fn hypergeometric(a: &[f64], b: &[f64], z: f64) -> Result<Vec<f64>, crate::Fault
         inputs,
         outputs: &mut [&mut value],
         callback: None,
-        threads: Default::default(),
+        threads: crate::Threads::ONE,
     })?;
     HYPERGEOMETRIC_PFQ.pull_back.unwrap()(PullbackArguments {
-        threads: Default::default(),
+        threads: crate::Threads::ONE,
         ints: &[],
         inputs,
         outputs: &[&value],

@@ -1,15 +1,15 @@
 //! Adam's update, as one pass over the parameters.
 
 use std::collections::TryReserveError;
-use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pulp::Arch;
+use stanlift_kernels::Threads;
 
 use super::{Adam, zeros};
-use crate::pool;
 
-/// Fewer parameters than this for each thread do not repay starting it.
-const LEAST_SHARE: usize = 1 << 17;
+/// How many parameters a thread takes at a time.
+const SHARE: usize = 1 << 15;
 /// A running mean of zeros is flushed below this, before it becomes subnormal and slow.
 const NEGLIGIBLE: f64 = 1e-200;
 
@@ -40,23 +40,21 @@ impl Moments {
         adam: &Adam,
         step_size: f64,
         threads: usize,
-    ) -> io::Result<bool> {
+    ) -> bool {
         self.count += 1;
         let (update, arch) = (Update::new(adam, step_size, self.count), self.arch);
-        let apply = |((parameters, gradient), (first, second))| {
-            arch.dispatch(
+        let moments = self.first.chunks_mut(SHARE).zip(self.second.chunks_mut(SHARE));
+        let shares = parameters.chunks_mut(SHARE).zip(gradient.chunks(SHARE)).zip(moments);
+        let is_finite = AtomicBool::new(true);
+        Threads(threads).for_each(shares, |((parameters, gradient), (first, second))| {
+            if !arch.dispatch(
                 #[inline(always)]
                 || update.apply(parameters, gradient, first, second),
-            )
-        };
-        let threads = threads.min(parameters.len() / LEAST_SHARE);
-        if threads <= 1 {
-            return Ok(apply(((parameters, gradient), (&mut self.first[..], &mut self.second[..]))));
-        }
-        let share = parameters.len().div_ceil(threads);
-        let moments = self.first.chunks_mut(share).zip(self.second.chunks_mut(share));
-        let shares = parameters.chunks_mut(share).zip(gradient.chunks(share)).zip(moments);
-        Ok(!pool::map(threads, shares, apply)?.contains(&false))
+            ) {
+                is_finite.store(false, Ordering::Relaxed);
+            }
+        });
+        is_finite.into_inner()
     }
 }
 

@@ -8,7 +8,7 @@ use super::batches::Shuffler;
 use super::noise::Purpose;
 use super::schedule::{Schedule, Trend};
 use super::{Block, Noise, Objective, Step, SviError, SviSettings, zeros};
-use crate::{Error, Failure};
+use crate::Failure;
 
 /// The first step size of standardised parameters. Others share it as a length, within these bounds for each.
 const STEP_SIZE: f64 = 0.1;
@@ -93,7 +93,7 @@ impl<'a> Svi<'a> {
     /// Makes one step, and returns its estimate of the ELBO: NaN if it was rejected, or it or its gradient not finite.
     pub fn step(&mut self) -> Result<f64, SviError> {
         let outcome = match self.estimate()? {
-            Ok(elbo) if self.ascend()? => Ok(elbo),
+            Ok(elbo) if self.ascend() => Ok(elbo),
             Ok(_) => Err(Miss::NotFinite),
             miss => miss,
         };
@@ -193,12 +193,12 @@ impl<'a> Svi<'a> {
     }
 
     /// Follows the latest estimate's gradient, and returns whether it was finite.
-    fn ascend(&mut self) -> Result<bool, Error> {
+    fn ascend(&mut self) -> bool {
         let (step_size, is_mean) = (self.step_size(), self.particles() > 1);
         let (parameters, latest) = self.objective.parameters_and_gradient();
         let gradient = if is_mean { &self.gradient } else { latest };
         let SviSettings { adam, threads, .. } = &self.settings;
-        self.moments.ascend((parameters, gradient), adam, step_size, *threads).map_err(Error::Thread)
+        self.moments.ascend((parameters, gradient), adam, step_size, *threads)
     }
 
     /// Ends a round if it is time. With a step size of its own, it also averages the iterates and moves the frame.
