@@ -61,6 +61,7 @@ pub struct Lbfgs {
     direction: Vec<f64>,
     /// The first guess at that inverse, if it is a diagonal and not one number. Empty while there is no history.
     variances: Option<Vec<f64>>,
+    evaluations: usize,
 }
 
 impl Lbfgs {
@@ -75,7 +76,8 @@ impl Lbfgs {
     }
 
     fn begin(point: Point, longest_history: usize, variances: Option<Vec<f64>>) -> Self {
-        let mut ascent = Self { point, history: VecDeque::new(), longest_history, direction: Vec::new(), variances };
+        let (history, direction) = (VecDeque::new(), Vec::new());
+        let mut ascent = Self { point, history, longest_history, direction, variances, evaluations: 0 };
         ascent.aim();
         ascent
     }
@@ -92,7 +94,11 @@ impl Lbfgs {
 
     /// Moves to a higher point. Returns `false`, and stays, if it finds none.
     pub fn step(&mut self, evaluator: &mut impl Evaluator) -> Result<bool, Fatal> {
-        let Some(next) = line_search(evaluator, &self.point, &self.direction)? else {
+        let evaluate = |position| {
+            self.evaluations += 1;
+            Point::at(evaluator, position)
+        };
+        let Some(next) = line_search(evaluate, &self.point, &self.direction)? else {
             return Ok(false);
         };
         let step = moved(&next.position, -1.0, &self.point.position);
@@ -111,6 +117,11 @@ impl Lbfgs {
         self.point = next;
         self.aim();
         Ok(true)
+    }
+
+    /// How many gradients its line searches have taken.
+    pub(crate) fn evaluations(&self) -> usize {
+        self.evaluations
     }
 
     /// The steps behind the curvature estimate, oldest first.
@@ -158,7 +169,11 @@ impl Lbfgs {
 }
 
 /// Looks along `direction` for a point that meets Wolfe's conditions, and settles for one that meets the first.
-fn line_search(evaluator: &mut impl Evaluator, from: &Point, direction: &[f64]) -> Result<Option<Point>, Fatal> {
+fn line_search(
+    mut evaluate: impl FnMut(Vec<f64>) -> Result<Option<Point>, Fatal>,
+    from: &Point,
+    direction: &[f64],
+) -> Result<Option<Point>, Fatal> {
     let slope = dot(&from.gradient, direction);
     if !(slope > 0.0 && slope.is_finite()) {
         return Ok(None);
@@ -180,7 +195,7 @@ fn line_search(evaluator: &mut impl Evaluator, from: &Point, direction: &[f64]) 
         if position == from.position {
             break;
         }
-        let trial = Point::at(evaluator, position)?;
+        let trial = evaluate(position)?;
         match trial.filter(|trial| gain(trial, length) > SUFFICIENT_GAIN * length * slope) {
             Some(trial) if length == longest || dot(&trial.gradient, direction) <= REMAINING_SLOPE * slope => {
                 return Ok(Some(trial));

@@ -10,7 +10,8 @@ use crate::{Error, Evaluator, Fatal, Init, Lbfgs, Model, Point, Settings, init};
 const LONGEST_HISTORY: usize = 1000;
 /// The remaining gain must be small this many times in a row, since the estimate of it can dip.
 const CONFIRMATIONS: usize = 2;
-/// An ascent also halts once this many steps together gain less than the square root of the tolerance.
+/// An ascent also halts once this many gradients together gain less than the square root of the tolerance. Steps are not
+/// counted, since amid a solver's error each takes a long line search.
 const STRETCH: usize = 100;
 /// The narrowest that a peak may be, as a share of its position.
 const NARROWEST: f64 = 1e-12;
@@ -93,7 +94,8 @@ impl Limits {
         let mut iterations = 0;
         loop {
             let (height, mut ascent) = (start.log_density, Lbfgs::scaled(start, self.history));
-            let mut pace = Pace { tolerance: self.tolerance, steps: 0, confirmations: 0, earlier_height: height };
+            let mut pace =
+                Pace { tolerance: self.tolerance, stretch_end: STRETCH, confirmations: 0, earlier_height: height };
             while !pace.has_halted(&ascent) && ascent.step(evaluator)? {
                 if iterations == self.iterations {
                     let log_density = ascent.point().log_density;
@@ -121,7 +123,8 @@ impl Limits {
 /// How an ascent has been faring.
 struct Pace {
     tolerance: f64,
-    steps: usize,
+    /// The count of gradients at which the present stretch ends.
+    stretch_end: usize,
     confirmations: usize,
     /// The log density when the present stretch began.
     earlier_height: f64,
@@ -131,10 +134,12 @@ impl Pace {
     /// Whether the ascent, which is shown before each step, has converged or only creeps.
     fn has_halted(&mut self, ascent: &Lbfgs) -> bool {
         let height = ascent.point().log_density;
-        self.steps += 1;
         self.confirmations = if ascent.remaining_gain() <= self.tolerance { self.confirmations + 1 } else { 0 };
-        let creeps = self.steps.is_multiple_of(STRETCH)
-            && height - std::mem::replace(&mut self.earlier_height, height) < self.tolerance.sqrt();
+        let mut creeps = false;
+        if ascent.evaluations() >= self.stretch_end {
+            creeps = height - self.earlier_height < self.tolerance.sqrt();
+            (self.stretch_end, self.earlier_height) = (ascent.evaluations() + STRETCH, height);
+        }
         creeps || self.confirmations == CONFIRMATIONS
     }
 }
