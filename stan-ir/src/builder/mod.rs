@@ -90,6 +90,14 @@ impl Builder {
         Self { module: module.clone(), optimise, origin: Cell::default(), state: RefCell::new(state) }
     }
 
+    /// Makes room for this many more values, which saves growing by steps.
+    pub(crate) fn make_room(&self, values: usize) {
+        let mut state = self.state.borrow_mut();
+        state.facts.reserve(values);
+        state.function.types.reserve(values);
+        state.numbering.reserve(values / 2);
+    }
+
     /// The module that the function belongs to.
     pub fn module(&self) -> &ModuleBuilder {
         &self.module

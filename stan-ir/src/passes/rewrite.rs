@@ -45,6 +45,7 @@ impl<'f> Rewriter<'f> {
 
     /// Leaves it to the caller to say what the parameters of `source` become.
     pub fn without_parameters(b: Builder, source: &'f Function) -> Self {
+        b.make_room(source.types.len());
         Self { b, source, renamed: vec![Cell::default(); source.types.len()] }
     }
 

@@ -49,8 +49,12 @@ impl Registry {
     }
 }
 
+/// Room for all the functions, since every job waits for the table to fill.
+const ROOM: usize = 800;
+
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let mut registry = Registry::default();
+    registry.0.reserve(ROOM);
     let families = [
         algebra::register,
         containers::register,

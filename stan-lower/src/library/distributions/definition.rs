@@ -104,7 +104,7 @@ impl<const N: usize> Distribution<'_, N> {
     pub fn density(self, domain: Domain, terms: Terms<N>) -> Self {
         let (parameters, signatures) = (self.parameters, self.signatures_with_variate());
         let suffix = if self.variate == Kind::Int { "lpmf" } else { "lpdf" };
-        self.registry.define(format!("{}_{suffix}", self.name), signatures, move |call| {
+        self.registry.define([self.name, "_", suffix].concat(), signatures, move |call| {
             parameters.log_density(call.cx, &call.args, domain, terms).into()
         });
         self
@@ -119,7 +119,7 @@ impl<const N: usize> Distribution<'_, N> {
     pub fn some_tails(self, suffixes: &[&'static str], domain: Domain, formula: LogProbability<N>) -> Self {
         let (parameters, signatures) = (self.parameters, self.signatures_with_variate());
         for &suffix in suffixes {
-            self.registry.define(format!("{}_{suffix}", self.name), signatures.clone(), move |call| {
+            self.registry.define([self.name, "_", suffix].concat(), signatures.clone(), move |call| {
                 let tail = Tail { cx: call.cx, upper: suffix == "lccdf" };
                 let total = Broadcast::new(call.cx, parameters.arguments(&call.args, Some(domain))).sum(|row| {
                     let (y, values) = (row[0], parameters.values(call.cx, row));
@@ -138,7 +138,7 @@ impl<const N: usize> Distribution<'_, N> {
         let (parameters, kind) = (Parameters { each, ..self.parameters }, self.variate);
         let result = if kind == Kind::Int { "draws(int)" } else { "draws(real)" };
         let signatures = self.signatures_of(None, "numbers", result);
-        self.registry.define(format!("{}_rng", self.name), signatures, move |call| {
+        self.registry.define([self.name, "_rng"].concat(), signatures, move |call| {
             let draws = Broadcast::new(call.cx, parameters.arguments(&call.args, None));
             draws.collect(kind, |row| drawn(call.cx, kind, draw(call.cx, parameters.values(call.cx, row)))).into()
         });
@@ -152,7 +152,7 @@ impl<const N: usize> Distribution<'_, N> {
     fn signatures_of(&self, variate: Option<&str>, reals: &str, result: &str) -> String {
         let parameters = self.parameters.each.map(|(role, _)| if role.is_count() { "ints" } else { reals });
         let types: Vec<_> = variate.into_iter().chain(parameters).collect();
-        self.signatures.map_or_else(|| format!("({}) => {result}", types.join(", ")), str::to_owned)
+        self.signatures.map_or_else(|| ["(", &types.join(", "), ") => ", result].concat(), str::to_owned)
     }
 }
 
