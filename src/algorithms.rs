@@ -132,7 +132,7 @@ impl Model {
         }
     }
 
-    fn named(&self, error: ApproximationError) -> Error {
+    pub(crate) fn named(&self, error: ApproximationError) -> Error {
         let owner = |index| self.variables().iter().find(|variable| variable.coordinates.contains(&index));
         error.naming(|index| owner(index).map(|variable| variable.name.clone())).into()
     }

@@ -29,6 +29,8 @@ pub struct Evaluator<'m> {
     environment: Environment,
     /// The generator as the latest draw found it.
     rng_before_draw: Rng,
+    /// Whether a log density without its gradient comes from a function of its own.
+    uses_density: bool,
 }
 
 /// How much of a draw has values.
@@ -43,7 +45,12 @@ impl<'m> Evaluator<'m> {
         // Stream 0 is that of the transformed data.
         let rng = Rng::new(seed, chain as u64 + 1);
         let environment = model.options.environment(rng.clone());
-        Self { model, instances: Default::default(), environment, rng_before_draw: rng }
+        Self { model, instances: Default::default(), environment, rng_before_draw: rng, uses_density: false }
+    }
+
+    /// Runs `instance` in place of the backend's code for `function`.
+    pub(crate) fn substitute(&mut self, function: Function, instance: Box<dyn Instance>) {
+        self.instances[function as usize] = Some(instance);
     }
 
     /// The instance of a function, with the environment to run it in.
@@ -74,8 +81,8 @@ impl<'m> Evaluator<'m> {
 
     #[cold]
     #[inline(never)]
-    fn failure(&self, stop: Stop, point: &[f64]) -> Failure {
-        self.fatal_error(stop, Function::Gradient, point).map_or(Failure::Rejected, fatal)
+    pub(crate) fn failure(&self, stop: Stop, function: Function, point: &[f64]) -> Failure {
+        self.fatal_error(stop, function, point).map_or(Failure::Rejected, fatal)
     }
 
     fn explain(&self, stop: Stop, function: Function, point: &[f64]) -> RunError {
@@ -145,7 +152,21 @@ impl sampler::Evaluator for Evaluator<'_> {
             return self.first_log_density(point, gradient);
         };
         let outcome = self.model.options.poll().and_then(|()| instance.run(point, gradient, &mut self.environment));
-        outcome.map_err(|stop| self.failure(stop, point))
+        outcome.map_err(|stop| self.failure(stop, Function::Gradient, point))
+    }
+
+    fn expect_densities(&mut self, count: usize) {
+        self.uses_density = self.model.repays_density(count);
+    }
+
+    fn log_density_alone(&mut self, point: &[f64], scratch: &mut [f64]) -> Result<f64, Failure> {
+        if !self.uses_density {
+            return self.log_density(point, scratch);
+        }
+        let (instance, environment) = self.instance(Function::LogDensity).map_err(fatal)?;
+        let mut target = [0.0];
+        let outcome = instance.run(point, &mut target, environment).and_then(|_| self.model.options.poll());
+        outcome.map(|()| target[0]).map_err(|stop| self.failure(stop, Function::LogDensity, point))
     }
 
     fn explain(&mut self, point: &[f64]) -> String {

@@ -9,10 +9,11 @@ use stanlift_ir::{Environment, Executable, Instance, Module, Stop};
 use stanlift_kernels::random::Rng;
 
 use crate::backend::interpreter;
+use crate::cost::Cost;
 use crate::referee::{Referee, has_fatal_checks};
 use crate::stack::{Deep, deep};
 use crate::{Backend, Block, Data, DataError, Draws, Error, Evaluator, Excerpt, Function, Program, RunError};
-use crate::{CompileError, Format, Passes, Settings, Terms, Variable, cost, sampler};
+use crate::{CompileError, Format, Passes, Settings, Terms, Variable, sampler};
 
 /// How to bind a model. A [`Backend`] converts to the default options with that backend.
 #[derive(Clone)]
@@ -68,7 +69,7 @@ impl Options {
 
     /// Runs a module that binding needs the output of.
     fn run_once(&self, module: Module, sources: &SourceMap, environment: &mut Environment) -> Result<Vec<f64>, Error> {
-        if self.backend == Backend::Interp || !cost::is_heavy(&module) {
+        if self.backend == Backend::Interp || !Cost::of(&module).is_heavy() {
             return Ok(interpreter(module)?
                 .collect(&[], environment)
                 .map_err(|error| RunError::new(error, sources))?);
@@ -110,6 +111,8 @@ struct Code {
     executable: OnceLock<Result<Deep<Arc<dyn Executable>>, CompileError>>,
     /// Whether the passes left any.
     has_fatal_checks: OnceLock<bool>,
+    /// That of the IR that the backend was given.
+    cost: OnceLock<Cost>,
     referee: OnceLock<Option<Deep<Referee>>>,
 }
 
@@ -202,10 +205,19 @@ impl Model {
 
     /// The draw at `point`. `seed` decides the random numbers of the generated quantities.
     pub fn constrain(&self, point: &[f64], seed: u64) -> Result<Constrained, Error> {
+        self.constrain_with(Evaluator::new(self, seed, 0), point)
+    }
+
+    pub(crate) fn constrain_with(&self, mut evaluator: Evaluator, point: &[f64]) -> Result<Constrained, Error> {
         Error::require_length("the point", point, self.dim())?;
         let mut values = vec![0.0; self.bound.width(Block::GeneratedQuantities)];
-        let rejection = Evaluator::new(self, seed, 0).explained_draw(point, &mut values)?;
+        let rejection = evaluator.explained_draw(point, &mut values)?;
         Ok(Constrained { values, rejection })
+    }
+
+    /// The columns of the draw at `point` that come before the generated quantities, which are not run.
+    pub fn transform(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
+        Ok(self.run_at(Function::Transform, point, self.bound.width(Block::TransformedParameters))?.1)
     }
 
     /// The point of these `parameters`, which are the columns of a draw that belong to the `parameters` block.
@@ -250,18 +262,22 @@ impl Model {
         self.options.passes.run(module, Some(function), observe)
     }
 
-    fn lower(&self, function: Function) -> Module {
+    pub(crate) fn lower(&self, function: Function) -> Module {
         function.lower(&self.bound, self.options.terms)
     }
 
+    /// The IR that the backend is to run.
+    pub(crate) fn final_ir(&self, function: Function) -> Result<Module, CompileError> {
+        let module = self.options.backend.optimise(self.lower(function), &self.options.passes, Some(function))?;
+        let code = &self.code[function as usize];
+        code.has_fatal_checks.get_or_init(|| has_fatal_checks(&module));
+        code.cost.get_or_init(|| Cost::of(&module));
+        Ok(module)
+    }
+
     fn executable(&self, function: Function) -> Result<Arc<dyn Executable>, Error> {
-        let (backend, code) = (self.options.backend, &self.code[function as usize]);
-        let compile = || {
-            let module = backend.optimise(self.lower(function), &self.options.passes, Some(function))?;
-            code.has_fatal_checks.get_or_init(|| has_fatal_checks(&module));
-            backend.load(module, function == Function::Gradient)
-        };
-        match code.executable.get_or_init(|| deep(compile).map(Deep::new)) {
+        let compile = || self.options.backend.load(self.final_ir(function)?, function == Function::Gradient);
+        match self.code[function as usize].executable.get_or_init(|| deep(compile).map(Deep::new)) {
             Ok(executable) => Ok(Arc::clone(executable)),
             Err(cause) => Err(cause.clone().into()),
         }
@@ -269,6 +285,13 @@ impl Model {
 
     pub(crate) fn instantiate(&self, function: Function) -> Result<Box<dyn Instance>, Error> {
         Ok(self.executable(function)?.instantiate().map_err(RunError::from)?)
+    }
+
+    /// Whether so many log densities come sooner from their own function than from the gradient, compiling included.
+    pub(crate) fn repays_density(&self, runs: usize) -> bool {
+        let cost = &self.code[Function::Gradient as usize].cost;
+        self.options.backend == Backend::Interp
+            || self.compile(Function::Gradient).is_ok() && cost.get().is_some_and(|cost| cost.repays_density(runs))
     }
 
     fn run_at(&self, function: Function, point: &[f64], outputs: usize) -> Result<(f64, Vec<f64>), Error> {

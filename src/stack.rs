@@ -2,7 +2,9 @@
 
 use std::ops::Deref;
 
-/// Runs `work` on a stack that is enough for any program within the front end's limits.
+/// Runs `work` on a stack that is enough to compile any program within the front end's limits.
+///
+/// Whatever compiles does this itself, and maps a new stack each time. A short job saves that by running whole inside one.
 #[cfg(not(target_family = "wasm"))]
 pub fn deep<T>(work: impl FnOnce() -> T) -> T {
     const ENOUGH: usize = 64 << 20;

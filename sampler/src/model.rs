@@ -38,6 +38,15 @@ pub trait Evaluator {
     /// Returns the log density at `point`, and overwrites `gradient`. Either may be NaN or infinite.
     fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure>;
 
+    /// Returns the log density at `point`, where its gradient is not wanted. `scratch` has room for one.
+    fn log_density_alone(&mut self, point: &[f64], scratch: &mut [f64]) -> Result<f64, Failure> {
+        self.log_density(point, scratch)
+    }
+
+    /// Announces about this many calls of [`log_density_alone`](Self::log_density_alone), over all of the model's
+    /// evaluators, so that it can judge whether a quicker way is worth preparing.
+    fn expect_densities(&mut self, _count: usize) {}
+
     /// Says why [`log_density`](Self::log_density) rejects `point`. May be slow.
     fn explain(&mut self, point: &[f64]) -> String;
 

@@ -1,6 +1,7 @@
 //! What a user may choose about a run.
 
 use std::num::NonZero;
+use std::sync::LazyLock;
 
 use crate::names::variable;
 use crate::warmup::BOLDEST_TARGET;
@@ -10,6 +11,9 @@ use crate::{Adaptation, ChainDraws, Config, Draws, Error, Init, Metric, Model};
 const MOST_CHAINS: usize = 10_000;
 /// A tree this deep takes a billion gradients.
 const DEEPEST_TREE: u32 = 30;
+
+/// Asking reads several files on Linux.
+static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
 
 /// How to sample. The draws depend on every field but `threads`.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +53,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             chains: 4,
-            threads: std::thread::available_parallelism().map_or(1, NonZero::get),
+            threads: *CORES,
             warmup: 300,
             draws: 1000,
             thin: 1,

@@ -4,7 +4,7 @@ use approx::assert_abs_diff_eq;
 use stanlift::sampler::CsvFile;
 use stanlift::{Backend, Draws, LaplaceSettings, OptimizeSettings, Options, PathfinderSettings, Terms};
 
-use crate::support::{mentions, model, ok};
+use crate::support::{mentions, model, ok, recording};
 
 const GAMMA: &str = "parameters { real<lower=0> x; } model { x ~ gamma(30, 10); }";
 const PAIR: &str = "
@@ -39,6 +39,59 @@ fn pathfinder_reports_the_density_of_each_draw_on_every_backend() {
             );
         }
         assert_abs_diff_eq!(found.constrain(&model).unwrap().summary().get("x").unwrap().mean, 3.0, epsilon = 0.07);
+    }
+}
+
+#[test]
+fn an_ascent_carries_on_when_the_backend_takes_over_from_the_interpreter() {
+    // The valley takes more gradients than are interpreted, and the hill fewer.
+    let valley = "parameters { vector[2] x; } model { target += -1e9 * square(x[2] - x[1]^2) - square(1 - x[1]); }";
+    let hill = "parameters { vector[2] x; } model { x ~ student_t(3, 1, 1); }";
+    for &backend in Backend::ALL {
+        for source in [valley, hill] {
+            let settings = OptimizeSettings { init_radius: 0.0, ..Default::default() };
+            let mode = ok(model(source, backend).optimize_once(&settings));
+            assert!(mode.position.iter().all(|x| (x - 1.0).abs() < 1e-5), "{mode:?}");
+        }
+    }
+}
+
+#[test]
+fn a_single_draw_is_the_usual_one_and_prints_once() {
+    let source = r#"parameters { real x; } transformed parameters { real y = 2 * x; }
+        generated quantities { int n = poisson_rng(1e6); print(y); if (x < 0) reject("low"); }"#;
+    for &backend in Backend::ALL {
+        let (options, lines) = recording(backend);
+        let model = model(source, options);
+        let [high, low] = [1.0, -1.0].map(|x| ok(model.constrain_once(&[x], 7)));
+        assert_eq!(*lines.lock().unwrap(), ["2", "-2"]);
+        assert_eq!(high.values, ok(model.constrain(&[1.0], 7)).values);
+        assert!(low.values[..2] == [-1.0, -2.0] && low.values[2].is_nan());
+        assert!(mentions(&low.rejection.unwrap().to_string(), "low"));
+    }
+}
+
+#[test]
+fn draws_of_a_costly_model_have_its_density_and_its_failures() {
+    // A loop without a bound makes the density worth compiling apart from the gradient.
+    let source = |failure| {
+        format!(
+            r#"parameters {{ real x; }} model {{
+                real rest = abs(x); while (rest > 1) rest -= 1;
+                if (x > 2.5) {failure}("far ", rest);
+                target += -0.5 * x * x;
+            }}"#
+        )
+    };
+    for &backend in Backend::ALL {
+        let laplace = |failure| model(&source(failure), backend).laplace(&[0.0], &LaplaceSettings::default());
+        let draws = ok(laplace("reject")).draws;
+        assert!(draws.iter().any(|draw| draw.position[0] > 2.5));
+        for draw in draws {
+            let x = draw.position[0];
+            approx::assert_relative_eq!(draw.log_density, if x > 2.5 { f64::NEG_INFINITY } else { -0.5 * x * x });
+        }
+        assert!(mentions(&laplace("fatal_error").unwrap_err().to_string(), "far"));
     }
 }
 

@@ -52,6 +52,7 @@ pub fn laplace(
     let seeds = try_collect((0..draws).map(|_| rng.next_u64()))?;
     let shares = pool::map(threads, seeds.chunks(draws.div_ceil(threads)), |seeds| {
         let (mut evaluator, mut scratch) = (model.evaluator(seed, 0)?, mode.to_vec());
+        evaluator.expect_densities(draws);
         seeds.iter().map(|&seed| normal.draw_for(seed, &mut evaluator, &mut scratch)).collect::<Result<Vec<_>, _>>()
     });
     let shares = shares.map_err(Error::Thread)?.into_iter().collect::<Result<Vec<_>, Fatal>>()?;

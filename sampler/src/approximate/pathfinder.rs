@@ -13,12 +13,14 @@ use super::search::{Best, Search};
 use super::{
     ApproximateDraw, Approximation, ApproximationError, require_count, require_draws_and_threads, smooth, try_collect,
 };
-use crate::{ChainError, Error, Init, Model, Settings, pool};
+use crate::{ChainError, Error, Evaluator, Init, Model, Settings, pool};
 
 /// Keeps a mistyped count of paths, or of draws for the bound, from exhausting memory.
 const MOST: usize = 10_000;
 /// Each path offers this many draws for resampling, or as many as are asked for.
 const FEWEST_CANDIDATES: usize = 1000;
+/// About how many approximations a path weighs.
+const USUAL_STEPS: usize = 30;
 /// A path ends when this gain remains.
 const TOLERANCE: f64 = 1e-8;
 
@@ -145,6 +147,8 @@ impl Path {
         let mut rng = ChaCha8Rng::seed_from_u64(settings.seed);
         rng.set_stream(u64::MAX / 2 - number as u64);
         let evaluator = &mut model.evaluator(settings.seed, number)?;
+        let count = settings.draws.max(FEWEST_CANDIDATES);
+        evaluator.expect_densities(settings.paths.saturating_mul(count + USUAL_STEPS * settings.elbo_draws));
         let given = settings.inits.iter().cycle().nth(number);
         let start = find_start(model, evaluator, (given, settings.init_radius), &mut rng)?;
         let mut search = Search::new(model.dim(), settings.elbo_draws, rng.next_u64());
@@ -157,7 +161,7 @@ impl Path {
         let Some(Best { normal, .. }) = search.finish(evaluator)? else { return Ok(None) };
         let (mut candidates, mut draw, mut scratch) = (Vec::new(), vec![0.0; model.dim()], vec![0.0; model.dim()]);
         candidates.try_reserve_exact(settings.draws)?;
-        for _ in 0..settings.draws.max(FEWEST_CANDIDATES) {
+        for _ in 0..count {
             let seed = rng.next_u64();
             fill_noise(seed, &mut draw);
             let log_approximation = normal.draw(&mut draw);

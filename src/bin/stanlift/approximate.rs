@@ -7,7 +7,7 @@ use std::time::Instant;
 use clap::Args;
 use stanlift::sampler::{Adaptation, ApproximateDraw, Approximation, Config, CsvWriter, Draw, Mode, Resampling};
 use stanlift::sampler::{Sink, Stats};
-use stanlift::{LaplaceSettings, Model, OptimizeSettings, PathfinderSettings, Settings, Terms};
+use stanlift::{Constrained, LaplaceSettings, Model, OptimizeSettings, PathfinderSettings, Settings, Terms};
 
 use crate::arguments::Input;
 use crate::estimates::Estimates;
@@ -93,7 +93,7 @@ pub struct Pathfinder {
 }
 
 #[derive(Args)]
-struct Start {
+pub struct Start {
     /// Where to start: a radius around zero, a JSON file of some or all parameters, an earlier fit, or `pathfinder`
     #[arg(long, value_name = "FROM", allow_negative_numbers = true)]
     init: Vec<PathBuf>,
@@ -101,10 +101,13 @@ struct Start {
 
 pub fn optimize(arguments: &Optimize, out: &mut dyn Write) -> Result<(), Error> {
     let &Optimize { ref input, ref destination, jacobian, ref ascent } = arguments;
-    let run =
-        Run::begin(input, destination, "optimize", Settings::default().threads, Terms { jacobian, constants: false })?;
-    let (mode, settings) = ascent.climb(&run)?;
-    run.write_mode("optimize", &mode, settings.arguments(jacobian))?.print(out)?;
+    let run = Run::begin(input, destination, "optimize", Terms { jacobian, constants: false })?;
+    // A backend that was asked for runs everything.
+    let may_interpret = input.backend.is_none();
+    let (mode, ascent) = ascent.climb(&run, if may_interpret { Model::optimize_once } else { Model::optimize })?;
+    let constrain = if may_interpret { Model::constrain_once } else { Model::constrain };
+    let output = constrain(&run.model, &mode.position, input.seed)?;
+    run.write_mode("optimize", &mode, output, ascent.arguments(jacobian))?.print(out)?;
     run.end("The mode is");
     Ok(())
 }
@@ -112,11 +115,12 @@ pub fn optimize(arguments: &Optimize, out: &mut dyn Write) -> Result<(), Error> 
 pub fn laplace(arguments: &Laplace, out: &mut dyn Write) -> Result<(), Error> {
     let &Laplace { ref input, ref destination, draws, threads, no_jacobian, ref ascent } = arguments;
     let jacobian = !no_jacobian;
-    let run = Run::begin(input, destination, "laplace", threads, Terms { jacobian, constants: false })?;
-    let (mode, ascent) = ascent.climb(&run)?;
+    let run = Run::begin(input, destination, "laplace", Terms { jacobian, constants: false })?;
+    run.model.prepare(threads)?;
+    let (mode, ascent) = ascent.climb(&run, Model::optimize)?;
     let settings = LaplaceSettings { draws, seed: input.seed, threads };
     let approximation = run.model.laplace(&mode.position, &settings)?;
-    run.write_mode(LAPLACE_MODE, &mode, ascent.arguments(jacobian))?;
+    run.write_mode(LAPLACE_MODE, &mode, run.model.constrain(&mode.position, input.seed)?, ascent.arguments(jacobian))?;
     let config = settings.arguments(&format!("{LAPLACE_MODE}.csv"), jacobian);
     run.write_draws("laplace", config, &approximation, (LaplaceSettings::COLUMNS, LaplaceSettings::values), out)
 }
@@ -125,8 +129,8 @@ pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Err
     let &Pathfinder { ref input, draws, paths, threads, iterations, history, elbo_draws, no_resampling, .. } =
         arguments;
     // Stan's Pathfinder keeps the constants in `lp__`.
-    let run =
-        Run::begin(input, &arguments.destination, "pathfinder", threads, Terms { jacobian: true, constants: true })?;
+    let run = Run::begin(input, &arguments.destination, "pathfinder", Terms { jacobian: true, constants: true })?;
+    run.model.prepare(threads)?;
     let resampling = if no_resampling { Resampling::Unweighted } else { Resampling::WithReplacement };
     let Settings { seed, inits, init_radius, .. } = arguments.start.settings(&run, paths)?;
     let settings = PathfinderSettings {
@@ -147,7 +151,7 @@ pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Err
 
 impl Start {
     /// The settings of a sampler whose chains start as this many ascents do.
-    fn settings(&self, run: &Run, ascents: usize) -> Result<Settings, Error> {
+    pub fn settings(&self, run: &Run, ascents: usize) -> Result<Settings, Error> {
         let mut settings = Settings { chains: ascents, seed: run.input.seed, ..Settings::default() };
         inits::choose(&self.init, &run.model, &mut settings)?;
         Ok(settings)
@@ -155,40 +159,42 @@ impl Start {
 }
 
 impl Ascent {
-    fn climb(&self, run: &Run) -> Result<(Mode, OptimizeSettings), Error> {
+    fn climb(
+        &self,
+        run: &Run,
+        optimize: impl Fn(&Model, &OptimizeSettings) -> Result<Mode, stanlift::Error>,
+    ) -> Result<(Mode, OptimizeSettings), Error> {
         let &Self { ref start, iterations, history, tolerance } = self;
         let Settings { seed, mut inits, init_radius, .. } = start.settings(run, 1)?;
         let settings = OptimizeSettings { seed, init: inits.pop(), init_radius, iterations, history, tolerance };
-        let mode = run.model.optimize(&settings)?;
+        let mode = optimize(&run.model, &settings)?;
         note(format_args!("The log density is {:.6} after {} iterations.", mode.log_density, mode.iterations));
         Ok((mode, settings))
     }
 }
 
 /// A model, and where its results go.
-struct Run<'a> {
-    input: &'a Input,
-    folder: Folder,
-    model: Model,
+pub struct Run<'a> {
+    pub input: &'a Input,
+    pub folder: Folder,
+    pub model: Model,
     start: Instant,
 }
 
 impl<'a> Run<'a> {
-    fn begin(
-        input: &'a Input,
-        destination: &Destination,
-        method: &str,
-        threads: usize,
-        terms: Terms,
-    ) -> Result<Self, Error> {
+    pub fn begin(input: &'a Input, destination: &Destination, method: &str, terms: Terms) -> Result<Self, Error> {
         let start = Instant::now();
         let (folder, model) = (destination.folder(&input.source, method)?, input.model(terms)?);
-        model.prepare(threads)?;
         Ok(Self { input, folder, model, start })
     }
 
-    fn write_mode(&self, stem: &str, mode: &Mode, arguments: Config) -> Result<Estimates<'_>, Error> {
-        let output = self.model.constrain(&mode.position, self.input.seed)?;
+    fn write_mode(
+        &self,
+        stem: &str,
+        mode: &Mode,
+        output: Constrained,
+        arguments: Config,
+    ) -> Result<Estimates<'_>, Error> {
         let header = self.input.header("optimize", arguments, stem, 0);
         let write = || {
             let mut writer = self.folder.csv(&header, &OptimizeSettings::COLUMNS, self.model.columns())?;
@@ -212,6 +218,17 @@ impl<'a> Run<'a> {
     ) -> Result<(), Error> {
         let header = self.input.header(method, arguments, method, 0);
         let writer = self.folder.csv(&header, &names, self.model.columns()).map_err(Error::Results)?;
+        self.write_rows(writer, approximation, own, out)
+    }
+
+    /// Completes a file with the draws, each after its `own` values, and reports on them.
+    pub fn write_rows<const N: usize>(
+        &self,
+        writer: CsvWriter<LineFile>,
+        approximation: &Approximation,
+        own: impl Fn(&ApproximateDraw) -> [f64; N],
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
         let mut rows =
             Rows { writer, own: approximation.draws.iter().map(own), estimates: Estimates::new(&self.model) };
         approximation.constrain_into(&self.model, &mut rows).map_err(stanlift::Error::from)?;
@@ -222,7 +239,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn end(&self, subject: &str) {
+    pub fn end(&self, subject: &str) {
         let (path, seconds) = (self.folder.path().unwrap_or_default(), self.start.elapsed().as_secs_f64());
         note(format_args!("{subject} in {} ({seconds:.2} s).", path.display()));
     }

@@ -10,7 +10,7 @@ use stanlift::{Backend, Format, Function, Settings, Terms};
 
 /// Compiles a Stan program together with its data, and samples its posterior.
 #[derive(Parser)]
-#[command(name = "stanlift", version)]
+#[command(name = "stanlift", version, defer = true)]
 pub enum Command {
     /// Sample the posterior, write a Stan CSV file for each chain, and print a summary
     Sample(crate::sample::Sample),
@@ -64,9 +64,9 @@ pub struct Input {
     /// The data, in Stan's JSON format
     #[arg(long, value_name = "FILE")]
     pub data: Option<PathBuf>,
-    /// What runs the model
-    #[arg(long, default_value = Backend::default().name(), value_parser = one_of(Backend::ALL, Backend::name))]
-    pub backend: Backend,
+    /// What runs the model [default: the first of these, which is the fastest]
+    #[arg(long, value_parser = one_of(Backend::ALL, Backend::name))]
+    pub backend: Option<Backend>,
     /// Decides every random number
     #[arg(long, default_value_t = Settings::default().seed)]
     pub seed: u64,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use stanlift::sampler::{Loo, LooError, Report};
-use stanlift::{Backend, Draws, Settings, Summary, Terms};
+use stanlift::{Draws, Settings, Summary, Terms};
 
 use crate::arguments::{Input, Source};
 use crate::{Error, fit, note};
@@ -143,8 +143,14 @@ pub fn loo(arguments: &CrossValidate, out: &mut dyn Write) -> Result<(), Error> 
 impl CrossValidate {
     fn input(&self) -> Option<Input> {
         let source = Source { model: self.model.clone()?, include_path: self.include_path.clone() };
-        let (data, backend) = (self.data.clone(), Backend::default());
-        Some(Input { source, data, backend, seed: self.seed, passes: None, skip_pass: Vec::new() })
+        Some(Input {
+            source,
+            data: self.data.clone(),
+            backend: None,
+            seed: self.seed,
+            passes: None,
+            skip_pass: Vec::new(),
+        })
     }
 }
 

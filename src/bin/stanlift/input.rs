@@ -60,7 +60,8 @@ impl Input {
         let chosen = self.passes.as_ref().map(Passes::named).transpose()?.unwrap_or_default();
         let passes = self.skip_pass.iter().fold(chosen, |passes, name| passes.without(name));
         let (printer, cancelled) = (Arc::new(printer), interrupt::flag());
-        let options = Options { seed: self.seed, terms, passes, printer, cancelled, ..self.backend.into() };
+        let options =
+            Options { seed: self.seed, terms, passes, printer, cancelled, ..self.backend.unwrap_or_default().into() };
         Model::bind(&program, &data, options).map_err(|error| match error {
             stanlift::Error::Data { .. } if self.data.is_none() => Error::NoData(error),
             _ => error.into(),

@@ -40,7 +40,7 @@ fn main() -> ExitCode {
             return if usage.print().is_err() || usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    match run(command, &mut io::stdout().lock()) {
+    match stanlift::on_deep_stack(|| run(command, &mut io::stdout().lock())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             note(format_args!("error: {error}"));
