@@ -6,6 +6,7 @@ mod data_only;
 mod declaration;
 mod expression;
 mod function;
+mod guide;
 mod higher_order;
 mod names;
 mod overload;
@@ -37,6 +38,7 @@ pub(crate) fn check(tree: &Tree, sources: &SourceMap, library: &dyn Library) -> 
         transformed_parameters: Vec::new(),
         model: Vec::new(),
         generated_quantities: Vec::new(),
+        guide: None,
         warnings: Vec::new(),
         sources: sources.clone(),
     };
@@ -68,6 +70,7 @@ pub(crate) fn check(tree: &Tree, sources: &SourceMap, library: &dyn Library) -> 
             Block::GeneratedQuantities => &mut program.generated_quantities,
         } = statements;
     }
+    checker.program.guide = checker.guide()?;
     checker.finish_functions()?;
     Ok(checker.program)
 }
@@ -96,6 +99,8 @@ struct Checker<'a> {
 #[derive(Default)]
 struct Place {
     block: Block,
+    /// Whether this is the `guide` block, whose variables are local like those of `model`.
+    in_guide: bool,
     function: Option<FunctionId>,
     loops: usize,
     statement_depth: usize,
@@ -166,12 +171,13 @@ impl<'a> Checker<'a> {
     /// Refuses `what` unless the current place has `permission`.
     fn require(&self, permission: Permission, what: &str, span: Span) -> Result<()> {
         use Block::*;
-        let Place { block, function, loops, .. } = self.place;
+        let Place { block, in_guide, function, loops, .. } = self.place;
         let within = |kind| function.is_some_and(|id| self.program[id].kind == kind);
         let allowed = match permission {
+            Permission::IncrementTarget | Permission::UseTarget | Permission::Unnormalised if in_guide => false,
             Permission::IncrementTarget => block == Model || within(FunctionKind::Lp),
             Permission::UseTarget => matches!(block, TransformedParameters | Model) || within(FunctionKind::Lp),
-            Permission::Jacobian => block == TransformedParameters || within(FunctionKind::Jacobian),
+            Permission::Jacobian => block == TransformedParameters || in_guide || within(FunctionKind::Jacobian),
             Permission::Random => matches!(block, TransformedData | GeneratedQuantities) || within(FunctionKind::Rng),
             Permission::Unnormalised => block == Model || within(FunctionKind::Density),
             Permission::LeaveLoop => loops > 0,

@@ -43,6 +43,8 @@ pub(crate) type Result<T> = std::result::Result<T, Fault>;
 pub enum Error {
     #[error(transparent)]
     TooLarge(#[from] Limit),
+    #[error(transparent)]
+    Guide(#[from] GuideFault),
 
     // Characters and includes
     #[error("the character `{}` (U+{:04X}) cannot appear here", found.escape_debug(), u32::from(*found))]
@@ -244,11 +246,42 @@ impl Error {
                 "it must be your own function, without a suffix such as `_rng` or `_lp`, and without `data` on an \
                  argument that the library computes"
             }
+            Error::Guide(GuideFault::LeavesSupport { .. } | GuideFault::NotSmooth { .. } | GuideFault::Truncated) => {
+                "choose another distribution, or draw a local variable and assign a `_jacobian` function of it"
+            }
             Error::NestedMultipleIndex => "put all the indices in one pair of brackets",
             _ => return None,
         };
         Some(fixed.to_owned())
     }
+}
+
+/// What can be wrong with a guide.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message describes it and its fields")]
+pub enum GuideFault {
+    #[error("`guide parameters` and then `guide` each come at most once, and only `generated quantities` may follow")]
+    Order,
+    #[error("`guide parameters` needs a `guide` block after it")]
+    NoBody,
+    #[error("`{name}` is observed, so a guide cannot give it a value")]
+    Observed { name: String },
+    #[error("`{name}` is a parameter of the guide, which is learned and not drawn")]
+    Learned { name: String },
+    #[error("a guide can draw only reals and containers of them, not `{ty}`")]
+    NotReal { ty: Type },
+    #[error("a guide cannot draw from a truncated distribution")]
+    Truncated,
+    #[error("a guide cannot draw from `{distribution}`, which has no draw that can be differentiated")]
+    NotSmooth { distribution: String },
+    #[error("`{distribution}` has values that the declaration of `{name}` does not allow")]
+    LeavesSupport { distribution: String, name: String },
+    #[error("{}", if *is_elementwise {
+        "each argument of this draw must be a scalar, or have the dimensions of its left side"
+    } else {
+        "a guide draws one vector or matrix at a time from this distribution, so no argument can be an array"
+    })]
+    Shapes { is_elementwise: bool },
 }
 
 /// The part that an expression plays.
@@ -315,7 +348,7 @@ impl Permission {
         match self {
             Permission::IncrementTarget => "in the `model` block and in `_lp` functions",
             Permission::UseTarget => "in `transformed parameters`, `model` and `_lp` functions",
-            Permission::Jacobian => "in `transformed parameters` and `_jacobian` functions",
+            Permission::Jacobian => "in `transformed parameters`, `guide` and `_jacobian` functions",
             Permission::Random => "in `transformed data`, `generated quantities` and `_rng` functions",
             Permission::Unnormalised => "in the `model` block and in `_lpdf` and `_lpmf` functions",
             Permission::LeaveLoop => "in a loop",

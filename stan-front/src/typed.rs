@@ -28,10 +28,23 @@ pub struct Program {
     pub model: Vec<Statement>,
     /// `generated quantities`
     pub generated_quantities: Vec<Statement>,
+    /// `guide parameters` and `guide`
+    pub guide: Option<Guide>,
     /// What is valid but doubtful in the program.
     pub warnings: Vec<Warning>,
     /// The text to which all spans refer.
     pub sources: SourceMap,
+}
+
+/// A program's own approximation to its posterior, for variational inference.
+#[derive(Clone, Debug)]
+pub struct Guide {
+    /// `guide parameters`, which holds only declarations. Their origin is the `parameters` block.
+    pub parameters: Vec<Statement>,
+    /// `guide`. The model's parameters that it draws or writes are marked as [assigned](Variable::assigned).
+    pub body: Vec<Statement>,
+    /// The header of `guide`.
+    pub span: Span,
 }
 
 /// An index into [`Program::variables`].
@@ -203,6 +216,8 @@ pub enum StatementKind {
     JacobianIncrement(Expr),
     /// `y ~ density(...) T[lower, upper];`
     Tilde(Box<Tilde>),
+    /// `z ~ distribution(...);` in a guide.
+    Draw(Box<Draw>),
     /// A call of a `void` function.
     Call(Call),
     /// `if`, with any `else if` after it.
@@ -414,6 +429,19 @@ pub struct Tilde {
     pub upper: Option<Truncation>,
 }
 
+/// A guide's distribution statement, which gives its left side a random value.
+#[derive(Clone, Debug)]
+pub struct Draw {
+    /// What is drawn. It holds only reals.
+    pub target: LValue,
+    /// A library distribution, named without a suffix.
+    pub distribution: String,
+    /// Whether each number is drawn by itself. If so, an argument is a scalar or has the target's dimensions.
+    pub is_elementwise: bool,
+    /// The distribution's parameters.
+    pub arguments: Vec<Expr>,
+}
+
 /// One end of a truncation.
 #[derive(Clone, Debug)]
 pub struct Truncation {
@@ -515,6 +543,11 @@ pub enum Callee {
 }
 
 impl Callee {
+    /// Its name, if it belongs to the library.
+    pub fn library_name(&self) -> Option<&str> {
+        if let Self::Library(name) = self { Some(name) } else { None }
+    }
+
     /// Whether it is a function that an operator stands for.
     pub fn is_operator(&self) -> bool {
         matches!(self, Self::Library(name) if Operator::stands_for(name))

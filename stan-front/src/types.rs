@@ -57,6 +57,15 @@ impl Type {
         }
     }
 
+    /// How many indices pick one number, or one tuple.
+    pub fn rank(&self) -> usize {
+        match self.unwrap_arrays() {
+            (Type::Matrix | Type::ComplexMatrix, arrays) => arrays + 2,
+            (Type::Vector | Type::RowVector | Type::ComplexVector | Type::ComplexRowVector, arrays) => arrays + 1,
+            (_, arrays) => arrays,
+        }
+    }
+
     /// Whether this is `int`, `real` or `complex`.
     pub fn is_scalar(&self) -> bool {
         matches!(self, Type::Int | Type::Real | Type::Complex)

@@ -13,6 +13,7 @@ use stanlift_ir::{
 use stanlift_kernels::Kernel;
 use stanlift_kernels::random::Generator;
 
+use crate::library::pathwise;
 use crate::program::{Handler, Outline};
 use crate::value::{Number, Shape};
 
@@ -54,6 +55,10 @@ pub struct Context<'a> {
     pub drop_constants: bool,
     /// How many calls have been inlined to get here.
     pub inlined: u32,
+    /// Whether random draws have derivatives, as a guide's must.
+    pub pathwise: bool,
+    /// What a value outside its domain causes.
+    pub rejection: Severity,
 }
 
 /// A set in which an argument must lie. NaN is in none.
@@ -110,7 +115,18 @@ impl<'a> Context<'a> {
     /// The context at the start of a function, with a target of its own that nothing else sees.
     pub fn new(b: &'a Builder, unit: &'a Unit<'a>) -> Self {
         let (span, target) = (Span::default(), b.cell(b.real(0.0)));
-        Self { b, unit, span, subject: "", target, jacobian: false, drop_constants: false, inlined: 0 }
+        Self {
+            b,
+            unit,
+            span,
+            subject: "",
+            target,
+            jacobian: false,
+            drop_constants: false,
+            inlined: 0,
+            pathwise: false,
+            rejection: Severity::Reject,
+        }
     }
 
     /// The same context, with messages about `subject` at `span`.
@@ -120,7 +136,7 @@ impl<'a> Context<'a> {
 
     /// Rejects the point unless `condition` holds. `args` fill the `{}` holes of `text`.
     pub fn reject_unless(self, condition: Bool<'a>, text: impl Display, args: &[Number<'a>]) {
-        self.b.check(condition.value(), Severity::Reject, || Some(self.report(text, args)));
+        self.b.check(condition.value(), self.rejection, || Some(self.report(text, args)));
     }
 
     /// Stops inference unless `condition` holds: for wrong sizes and indices. `args` fill the `{}` holes of `text`.
@@ -139,7 +155,7 @@ impl<'a> Context<'a> {
     pub fn require_element(self, name: &str, position: Int<'a>, number: Number<'a>, domain: Domain) {
         let (holds, expected) = domain.test(number);
         let text = format_args!("element {{}} of {name} is {{}}, but must be {expected}");
-        self.b.check(holds.value(), Severity::Reject, || Some(self.report(text, &[(position + 1).into(), number])));
+        self.b.check(holds.value(), self.rejection, || Some(self.report(text, &[(position + 1).into(), number])));
     }
 
     /// Stops inference unless two sizes, each with its description, are equal.
@@ -209,6 +225,9 @@ impl<'a> Context<'a> {
 
     /// Draws a random number.
     pub fn draw(self, generator: &'static Generator, args: &[Real<'a>]) -> Real<'a> {
+        if let Some(draw) = self.pathwise.then(|| pathwise::draw(self, generator, args)).flatten() {
+            return draw;
+        }
         let result = self.b.fresh(stanlift_ir::Type::REAL);
         self.b.push(Inst::Draw { result, generator, args: args.iter().map(|arg| arg.value()).collect() });
         Real::wrap(self.b, result)

@@ -10,7 +10,9 @@ mod likelihood;
 mod model;
 mod program;
 mod value;
+mod variational;
 
 pub use data::{Data, DataError, Datum, Defect, JsonError};
 pub use library::StandardLibrary;
-pub use model::{Element, Layout, Model, Terms, Variable};
+pub use model::{Element, Estimate, Layout, Model, Terms, Variable};
+pub use variational::{Obstacle, Unsuitable};

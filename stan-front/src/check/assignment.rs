@@ -88,8 +88,7 @@ impl Checker<'_> {
         value: ExprId,
         span: Span,
     ) -> Result<StatementKind> {
-        let target = self.place_of(target)?;
-        self.check_independent(&[&target])?;
+        let target = self.sole_place(target)?;
         let value = self.expression(value)?;
         let operands = vec![target.ty.clone(), value.ty.clone()];
         let elementwise_on_scalar =
@@ -101,6 +100,12 @@ impl Checker<'_> {
             }
             _ => Err(Error::OperatorTypes { operator: format!("{}=", operator.symbol()), operands }.at(span)),
         }
+    }
+
+    /// A left side that is no tuple of places.
+    pub(super) fn sole_place(&mut self, id: ExprId) -> Result<LValue> {
+        let place = self.place_of(id)?;
+        self.check_independent(&[&place]).map(|()| place)
     }
 
     fn targets(&mut self, id: ExprId) -> Result<Unpacked> {
@@ -141,11 +146,15 @@ impl Checker<'_> {
 
     fn whole_variable(&mut self, span: Span) -> Result<LValue> {
         let id = self.variable(span)?;
+        let is_latent = self.place.in_guide && matches!(self.program[id].origin, Origin::Global(_));
+        if is_latent {
+            self.require_latent(id, span)?;
+        }
         let variable = &mut self.program.variables[id.index()];
         let reason = match variable.origin {
             Origin::Argument { .. } => ReadOnly::Argument,
             Origin::Loop => ReadOnly::Loop,
-            Origin::Global(block) if block != self.place.block => ReadOnly::Block(block),
+            Origin::Global(block) if block != self.place.block && !is_latent => ReadOnly::Block(block),
             Origin::Global(_) | Origin::Local(_) => {
                 variable.assigned = true;
                 return Ok(LValue { variable: id, path: Vec::new(), ty: variable.ty.clone(), span });

@@ -68,6 +68,9 @@ impl Checker<'_> {
                 self.require(Permission::Jacobian, "jacobian +=", span)?;
                 self.increment(*value).map(StatementKind::JacobianIncrement)
             }
+            Untyped::Tilde(call, range) if self.place.in_guide => {
+                self.draw(call, *range, span).map(Box::new).map(StatementKind::Draw)
+            }
             Untyped::Tilde(call, range) => self.tilde(call, *range, span).map(Box::new).map(StatementKind::Tilde),
             Untyped::Call(call) => self.void_call(call, span).map(StatementKind::Call),
             Untyped::If(..) => self.branches(id),

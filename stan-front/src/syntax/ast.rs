@@ -13,8 +13,12 @@ pub(crate) struct Tree {
     pub(crate) expressions: Vec<Expr>,
     pub(crate) statements: Vec<Statement>,
     pub(crate) functions: Vec<Function>,
-    /// The blocks other than `functions`, in order.
+    /// Stan's blocks other than `functions`, in order.
     pub(crate) blocks: Vec<(Block, Vec<StatementId>)>,
+    /// The statements of `guide parameters`, and its header.
+    pub(crate) guide_parameters: Option<(Vec<StatementId>, Span)>,
+    /// The statements of `guide`, and its header.
+    pub(crate) guide: Option<(Vec<StatementId>, Span)>,
 }
 
 #[derive(Clone, Copy)]

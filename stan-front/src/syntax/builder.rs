@@ -4,7 +4,7 @@ use super::ast::{
     BoundKind, Expr, ExprId, ExprKind, Function, Operator, Statement, StatementId, StatementKind, Tree, TypeName,
 };
 use crate::{
-    error::{Error, Fault, Result},
+    error::{Error, Fault, GuideFault, Result},
     limits::{self, Limit},
     source::{SourceMap, Span},
     typed::{Block, Constraint, SizedType, Structure},
@@ -34,7 +34,9 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn open_block(&self, block: Block, header: Span) -> Result<Block> {
+        let has_guide = self.tree.guide_parameters.is_some() || self.tree.guide.is_some();
         match self.tree.blocks.last() {
+            _ if has_guide && block != Block::GeneratedQuantities => Err(Error::from(GuideFault::Order).at(header)),
             Some(&(after, _)) if after >= block => Err(Error::BlockOutOfOrder { block, after }.at(header)),
             _ => Ok(block),
         }
@@ -42,6 +44,15 @@ impl<'a> Builder<'a> {
 
     pub(super) fn block(&mut self, block: Block, body: Vec<StatementId>) {
         self.tree.blocks.push((block, body));
+    }
+
+    pub(super) fn guide_block(&mut self, is_parameters: bool, body: Vec<StatementId>, header: Span) -> Result<()> {
+        let is_late = self.tree.guide.is_some();
+        let block = if is_parameters { &mut self.tree.guide_parameters } else { &mut self.tree.guide };
+        match block.replace((body, header)).is_some() || is_late {
+            true => Err(Error::from(GuideFault::Order).at(header)),
+            false => Ok(()),
+        }
     }
 
     pub(super) fn function(&mut self, function: Function) {

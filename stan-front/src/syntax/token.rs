@@ -88,6 +88,9 @@ pub(crate) enum Token {
     /// A name like any other, except that it can start a truncation.
     #[token("T", priority = 3)]
     T,
+    /// A name like any other, except that it can start a block.
+    #[token("guide")]
+    Guide,
     #[regex("[a-zA-Z][a-zA-Z0-9_]*")]
     Name,
     #[regex("[0-9]+(_[0-9]+)*")]

@@ -336,7 +336,9 @@ fn places() {
     );
     refusal(
         "model { jacobian += 1; }",
-        expect!["model.stan:1:9: `jacobian +=` is allowed only in `transformed parameters` and `_jacobian` functions"],
+        expect![
+            "model.stan:1:9: `jacobian +=` is allowed only in `transformed parameters`, `guide` and `_jacobian` functions"
+        ],
     );
     refusal(
         "transformed data { print(normal_lupdf(1 | 0, 1)); }",

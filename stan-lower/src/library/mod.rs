@@ -3,6 +3,7 @@
 mod call;
 pub mod math;
 pub mod observations;
+pub mod pathwise;
 
 mod algebra;
 mod containers;
@@ -83,6 +84,13 @@ impl Library for StandardLibrary {
     fn names(&self) -> Vec<String> {
         REGISTRY.0.keys().map(|name| name.to_string()).collect()
     }
+}
+
+/// Whether the function `name`, given `arity` arguments, acts on each number of a container by itself.
+pub fn is_elementwise(name: &str, arity: usize) -> bool {
+    let pattern = if arity == 1 { "unary" } else { "binary" };
+    matches!(name, "add" | "subtract" | "elt_multiply" | "elt_divide" | "minus" | "plus" | "abs" | "fma")
+        || arity <= 2 && REGISTRY.0.get(name).is_some_and(|definition| definition.signatures.starts_with(pattern))
 }
 
 /// Builds the IR of a call to the library function `name`.

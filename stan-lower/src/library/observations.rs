@@ -27,7 +27,7 @@ impl Grouping {
 /// The grouping of a call to the library's density or tail probability `name`.
 pub fn grouping(name: &str, args: &[Expr]) -> Grouping {
     let distribution = name.rsplit_once('_').map_or(name, |(distribution, _)| distribution);
-    let is_batched = |&k: &usize| rank(&args[k].ty) > rank_in_one_observation(distribution, k);
+    let is_batched = |&k: &usize| args[k].ty.rank() > rank_in_one_observation(distribution, k);
     let batched: Vec<_> = (0..args.len()).filter(is_batched).collect();
     if batched.is_empty() { Grouping::whole(&args[0].ty) } else { Grouping::Batched(batched) }
 }
@@ -48,14 +48,6 @@ fn rank_in_one_observation(distribution: &str, k: usize) -> usize {
         _ => &[],
     };
     ranks.get(k).copied().unwrap_or(0)
-}
-
-fn rank(ty: &Type) -> usize {
-    match ty.unwrap_arrays() {
-        (Type::Matrix, arrays) => arrays + 2,
-        (Type::Vector | Type::RowVector, arrays) => arrays + 1,
-        (_, arrays) => arrays,
-    }
 }
 
 /// One observation's part of a batched argument. Where a density allows it, a single part serves them all.

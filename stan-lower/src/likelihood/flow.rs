@@ -190,6 +190,7 @@ impl<'p> Walk<'_, 'p> {
                 body.iter().for_each(|statement| self.statement(statement, place));
             }
             StatementKind::Break | StatementKind::Continue | StatementKind::Return(None) => {}
+            StatementKind::Draw(_) => unreachable!("only a guide draws"),
             StatementKind::Print(_) | StatementKind::Reject(_) | StatementKind::FatalError(_) => {}
         }
     }

@@ -4,6 +4,7 @@ mod flow;
 mod recorder;
 mod sources;
 
+use rustc_hash::FxHashSet;
 use stanlift_front::source::Span;
 use stanlift_front::typed::{Expr, Program};
 use stanlift_front::types::Type;
@@ -11,6 +12,7 @@ use stanlift_front::types::Type;
 use self::flow::{Flow, Increment, Term};
 pub use self::recorder::Recorder;
 use crate::library::observations::Grouping;
+use crate::program::syntax::addends;
 use crate::program::{Site, syntax};
 
 /// A term of the target that belongs to the likelihood.
@@ -66,9 +68,25 @@ pub fn observed(program: &Program) -> Result<Vec<Observed>, Indivisible> {
     }
 }
 
-/// The two sides of a sum of reals.
-fn addends(expr: &Expr) -> Option<&[Expr]> {
-    syntax::library_call(expr).filter(|&(name, _)| name == "add" && expr.ty == Type::Real).map(|(_, sides)| sides)
+/// The terms of a program's target that involve its data's numbers other than as a prior's arguments, or else a
+/// recursive function that adds terms. It never doubts, so it suits only uses that a wrong guess cannot spoil.
+pub fn terms_with_data(program: &Program) -> Result<FxHashSet<Span>, Span> {
+    let (flow, increments) = Flow::of(program);
+    let of_site = |site: Site| flow.of_expression(site.variate());
+    let is_observed = |site: Site| !of_site(site).parameters || of_site(site).measurements;
+    let has_data =
+        |term: &&Expr| Site::of_expression(program, term).map_or(flow.of_expression(term).measurements, is_observed);
+    let mut found = FxHashSet::default();
+    for increment in increments {
+        match increment.term {
+            Term::Site(site) => found.extend(is_observed(site).then_some(site.span)),
+            Term::Expression(sum) => {
+                found.extend(syntax::terms(sum).into_iter().filter(has_data).map(|term| term.span))
+            }
+            Term::Recursion(function) => return Err(function),
+        }
+    }
+    Ok(found)
 }
 
 struct Finder<'p> {

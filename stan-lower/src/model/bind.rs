@@ -38,6 +38,18 @@ impl Model {
         Ok(binder.model)
     }
 
+    /// The model of a program that differs from this one's only after `transformed data`.
+    pub(super) fn with_parameters_of<E: From<DataError>>(
+        &self,
+        program: Arc<Program>,
+        run: &mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
+    ) -> Result<Self, E> {
+        let (constants, storage) = (self.constants.clone(), FxHashMap::default());
+        let mut binder = Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0 }, run };
+        binder.lay_out_draws()?;
+        Ok(binder.model)
+    }
+
     /// Places a variable after those so far. `free_sizes` are the unconstrained reals of each part's array elements.
     fn add_variable(
         &mut self,

@@ -1,12 +1,13 @@
 //! The declarations at the top level of a block, and their constraints.
 
 use stanlift_front::source::Span;
-use stanlift_front::typed::{Constraint, Declaration, Expr, SizedType, Statement, StatementKind, VariableId};
+use stanlift_front::typed::{Constraint, Declaration, Expr, Statement, StatementKind, VariableId};
 use stanlift_ir::{Int, Origin};
 
 use crate::context::Context;
 use crate::library::transforms::{self, Transform};
 use crate::program::Frame;
+use crate::program::syntax::constraints;
 use crate::value::{Shape, Tensor, Tree};
 
 /// A declaration in its place.
@@ -93,22 +94,5 @@ impl<'a> Declared<'a> {
         let value = frame.binding(self.variable()).value;
         let transforms = self.transforms(frame, &value.map(Tensor::shape));
         transforms.zip(&value, |transform, part| transforms::validate(self.context(frame), transform, part));
-    }
-}
-
-/// The constraint on each part of a type that is no tuple.
-fn constraints(ty: &SizedType) -> Tree<&Constraint> {
-    match ty {
-        SizedType::Int(constraint)
-        | SizedType::Real(constraint)
-        | SizedType::Vector(constraint, _)
-        | SizedType::RowVector(constraint, _)
-        | SizedType::Matrix(constraint, ..) => Tree::Leaf(constraint),
-        SizedType::Complex
-        | SizedType::ComplexVector(_)
-        | SizedType::ComplexRowVector(_)
-        | SizedType::ComplexMatrix(..) => Tree::Leaf(&Constraint::None),
-        SizedType::Array(_, element) => constraints(element),
-        SizedType::Tuple(fields) => Tree::Tuple(fields.iter().map(constraints).collect()),
     }
 }

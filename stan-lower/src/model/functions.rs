@@ -131,7 +131,7 @@ impl Model {
     }
 
     /// An entry point from `inputs` reals to `outputs` reals.
-    fn entry(
+    pub(super) fn entry(
         &self,
         name: &str,
         inputs: usize,
@@ -145,7 +145,7 @@ impl Model {
         module
     }
 
-    fn shape<'a>(&self, b: &'a Builder, declared: Declared) -> Tree<Shape<'a>> {
+    pub(super) fn shape<'a>(&self, b: &'a Builder, declared: Declared) -> Tree<Shape<'a>> {
         self.storage[&declared.variable()].map(|part| part.extent.stage(b))
     }
 
@@ -154,7 +154,12 @@ impl Model {
     }
 
     /// Binds a parameter to its value at `point`.
-    fn constrain_parameter<'a>(&self, frame: &Frame<'a>, declared: Declared<'a>, point: Buffer<'a, Real<'a>>) {
+    pub(super) fn constrain_parameter<'a>(
+        &self,
+        frame: &Frame<'a>,
+        declared: Declared<'a>,
+        point: Buffer<'a, Real<'a>>,
+    ) {
         let b = frame.cx.b;
         declared.at(frame, || {
             let transforms = declared.transforms(frame, &self.shape(b, declared));
@@ -168,7 +173,7 @@ impl Model {
     }
 
     /// Binds a parameter to `value`, and writes its coordinates in `point`.
-    fn unconstrain_parameter<'a>(
+    pub(super) fn unconstrain_parameter<'a>(
         &self,
         frame: &Frame<'a>,
         declared: Declared<'a>,
@@ -185,7 +190,7 @@ impl Model {
     }
 
     /// Runs a block whose variables belong to the draw, and validates them at its end.
-    fn run_block<'a>(&self, frame: &Frame<'a>, block: &'a [Statement]) {
+    pub(super) fn run_block<'a>(&self, frame: &Frame<'a>, block: &'a [Statement]) {
         for statement in block {
             match Declared::new(statement) {
                 Some(declared) => declared.at(frame, || {

@@ -1,10 +1,12 @@
 //! A program bound to its data, and the functions that it lowers to.
 
+mod batch;
 mod bind;
 mod constant;
 mod declaration;
 mod functions;
 mod layout;
+mod variational;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,6 +19,7 @@ pub use constant::{Constant, Extent};
 pub use functions::Terms;
 use layout::Placement;
 pub use layout::{Element, Layout};
+pub use variational::Estimate;
 
 use crate::context::{Context, Unit};
 use crate::program::Frame;

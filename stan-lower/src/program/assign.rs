@@ -48,6 +48,17 @@ impl<'a> Frame<'a> {
         Place { cx, storage, selection }
     }
 
+    /// What a place, which is no tuple, holds.
+    pub(super) fn read(&self, target: &'a LValue) -> Tensor<'a> {
+        let place = self.place(target);
+        place.selection.read(place.storage.leaf())
+    }
+
+    /// Writes to a place a value that does not read it.
+    pub fn write(&self, target: &'a LValue, value: &Val<'a>) {
+        self.place(target).write(value);
+    }
+
     /// The value of `expr`, safe to read while `target` is being written in order.
     fn right_side(&self, target: &LValue, expr: &'a Expr) -> Val<'a> {
         let safe = match target.path.is_empty() {
@@ -66,8 +77,7 @@ impl<'a> Frame<'a> {
         {
             return self.compound_assign(target, operator, term);
         }
-        let value = self.right_side(target, value);
-        self.place(target).write(&value);
+        self.write(target, &self.right_side(target, value));
     }
 
     pub(super) fn compound_assign(&self, target: &'a LValue, operator: &'a str, expr: &'a Expr) {

@@ -2,6 +2,7 @@
 
 mod assign;
 mod control;
+mod draw;
 mod expression;
 mod function;
 mod index;
@@ -16,13 +17,15 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 use stanlift_front::typed::{Program, VariableId};
+use stanlift_ir::Value;
 
+pub use draw::Drawn;
 pub use function::{Outline, invoke};
 pub use site::{Handler, Site, StagedSite};
 
 use crate::context::Context;
 use crate::library::Operand;
-use crate::value::{Slot, Val};
+use crate::value::{Slot, Tensor, Val};
 
 /// The variables of one run of a function's body, or of the program's blocks.
 pub struct Frame<'a> {
@@ -52,6 +55,15 @@ impl<'a> Frame<'a> {
     pub fn bind(&self, variable: VariableId, value: Val<'a>, varies: bool) {
         let varies = varies && !self.program()[variable].ty.is_discrete();
         self.bindings.borrow_mut().insert(variable, Operand { value, varies });
+    }
+
+    /// Runs `body` as if a variable, which is no tuple, were stored in `buffer`.
+    pub fn with_storage<T>(&self, variable: VariableId, buffer: Value, body: impl FnOnce() -> T) -> T {
+        let own = self.binding(variable);
+        self.bind(variable, Tensor::in_buffer(own.value.leaf().shape(), buffer).reassignable().into(), own.varies);
+        let result = body();
+        self.bind(variable, own.value, own.varies);
+        result
     }
 
     /// What a variable is bound to.

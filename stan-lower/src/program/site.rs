@@ -1,7 +1,7 @@
 //! Sites: the places at which a program gives a variate a distribution, and the handlers that can change their meaning.
 
 use stanlift_front::source::Span;
-use stanlift_front::typed::{self, Callee, Expr, ExprKind, Program, Tilde, Truncation};
+use stanlift_front::typed::{self, Callee, Draw, Expr, ExprKind, Program, Tilde, Truncation};
 use stanlift_front::types::Type;
 use stanlift_ir::{Int, Real};
 
@@ -32,6 +32,16 @@ pub trait Handler {
     /// Any other expression in `target +=`.
     fn factor<'a>(&self, frame: &Frame<'a>, terms: &'a Expr) -> Real<'a> {
         frame.sum_of(terms)
+    }
+
+    /// The expression in `jacobian +=`.
+    fn jacobian<'a>(&self, frame: &Frame<'a>, terms: &'a Expr) -> Real<'a> {
+        frame.sum_of(terms)
+    }
+
+    /// A guide's `~` statement, which takes its own log density from the target.
+    fn draw<'a>(&self, frame: &Frame<'a>, draw: &'a Draw, span: Span) -> Real<'a> {
+        -frame.draw(draw, span).log_density()
     }
 }
 
@@ -157,7 +167,7 @@ impl<'a> Frame<'a> {
         StagedSite { site, args, ends: site.ends.map(|end| end.map(|truncation| End::new(self, truncation))) }
     }
 
-    fn handler(&self) -> &'a dyn Handler {
+    pub(super) fn handler(&self) -> &'a dyn Handler {
         struct Stan;
         impl Handler for Stan {}
         self.cx.unit.handler.get().map_or(&Stan, Box::as_ref)

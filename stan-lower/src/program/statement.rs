@@ -22,9 +22,12 @@ impl<'a> Frame<'a> {
             StatementKind::Unpack { targets, value } => self.unpack(targets, &self.evaluate(value)),
             StatementKind::CompoundAssign { target, operator, value } => self.compound_assign(target, operator, value),
             StatementKind::TargetIncrement(terms) => self.cx.target.add(self.term(terms)),
-            StatementKind::JacobianIncrement(terms) if self.cx.jacobian => self.cx.target.add(self.sum_of(terms)),
+            StatementKind::JacobianIncrement(terms) if self.cx.jacobian => {
+                self.cx.target.add(self.handler().jacobian(self, terms))
+            }
             StatementKind::JacobianIncrement(_) => {}
             StatementKind::Tilde(tilde) => self.tilde(tilde, span),
+            StatementKind::Draw(draw) => self.cx.target.add(self.handler().draw(self, draw, span)),
             StatementKind::Call(call) => _ = self.call(call, &Type::Void, span),
             StatementKind::Print(items) => self.print(items, span),
             StatementKind::Reject(items) => self.stop(Severity::Reject, items, span),

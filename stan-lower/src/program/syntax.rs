@@ -1,8 +1,12 @@
 //! Questions about the syntax tree.
 
 use stanlift_front::typed::{
-    Callee, Expr, ExprKind, FunctionKind, Index, Program, Statement, StatementKind, Unpacked, VariableId,
+    Access, Callee, Constraint, Expr, ExprKind, FunctionKind, Index, LValue, Printable, Program, SizedType, Statement,
+    StatementKind, Unpacked, VariableId,
 };
+use stanlift_front::types::Type;
+
+use crate::value::Tree;
 
 /// The expressions in a list of indices.
 pub fn index_operands(indices: &[Index]) -> impl Iterator<Item = &Expr> {
@@ -38,6 +42,30 @@ pub fn library_call(expr: &Expr) -> Option<(&str, &[Expr])> {
     let ExprKind::Call(call) = &expr.kind else { return None };
     let Callee::Library(name) = &call.callee else { return None };
     Some((name, &call.arguments))
+}
+
+/// The two sides of a sum of reals.
+pub fn addends(expr: &Expr) -> Option<&[Expr]> {
+    library_call(expr).filter(|&(name, _)| name == "add" && expr.ty == Type::Real).map(|(_, sides)| sides)
+}
+
+/// The terms of a sum of reals, or else the expression itself.
+pub fn terms(sum: &Expr) -> Vec<&Expr> {
+    let (mut pending, mut terms) = (vec![sum], Vec::new());
+    while let Some(part) = pending.pop() {
+        match addends(part) {
+            Some(sides) => pending.extend(sides.iter().rev()),
+            None => terms.push(part),
+        }
+    }
+    terms
+}
+
+/// Whether evaluating `expr` may add to the target or draw a random number.
+pub fn has_effect(program: &Program, expr: &Expr) -> bool {
+    let acts = |name: &str| ["_lp", "_jacobian", "_rng"].iter().any(|suffix| name.ends_with(suffix));
+    matches!(&expr.kind, ExprKind::Call(call) if acts(name(program, &call.callee)))
+        || operands(expr).into_iter().any(|operand| has_effect(program, operand))
 }
 
 pub fn name<'p>(program: &'p Program, callee: &'p Callee) -> &'p str {
@@ -91,7 +119,8 @@ pub fn is_invariant(program: &Program, expr: &Expr, body: &Statement) -> bool {
     own && operands(expr).iter().all(|operand| is_invariant(program, operand, body))
 }
 
-fn substatements(statement: &Statement) -> Vec<&Statement> {
+/// The statements directly inside one.
+pub fn substatements(statement: &Statement) -> Vec<&Statement> {
     match &statement.kind {
         StatementKind::If { branches, otherwise } => {
             branches.iter().map(|(_, body)| body).chain(otherwise.as_deref()).collect()
@@ -104,20 +133,73 @@ fn substatements(statement: &Statement) -> Vec<&Statement> {
     }
 }
 
-fn assigns(statement: &Statement, variable: VariableId) -> bool {
-    fn unpacks_to(targets: &[Unpacked], variable: VariableId) -> bool {
-        targets.iter().any(|target| match target {
-            Unpacked::Place(place) => place.variable == variable,
-            Unpacked::Tuple(inner) => unpacks_to(inner, variable),
-        })
+/// These statements and all those inside them.
+pub fn all_statements(block: &[Statement]) -> Vec<&Statement> {
+    let (mut all, mut next) = (block.iter().collect::<Vec<_>>(), 0);
+    while let Some(statement) = all.get(next) {
+        all.extend(substatements(statement));
+        next += 1;
+    }
+    all
+}
+
+/// The places that a statement itself assigns to.
+pub fn targets(statement: &Statement) -> Vec<&LValue> {
+    fn places(target: &Unpacked) -> Vec<&LValue> {
+        match target {
+            Unpacked::Place(place) => vec![place],
+            Unpacked::Tuple(inner) => inner.iter().flat_map(places).collect(),
+        }
     }
     match &statement.kind {
-        StatementKind::Assign { target, .. } | StatementKind::CompoundAssign { target, .. } => {
-            target.variable == variable
-        }
-        StatementKind::Unpack { targets, .. } => unpacks_to(targets, variable),
-        _ => substatements(statement).iter().any(|inner| assigns(inner, variable)),
+        StatementKind::Assign { target, .. } | StatementKind::CompoundAssign { target, .. } => vec![target],
+        StatementKind::Draw(draw) => vec![&draw.target],
+        StatementKind::Unpack { targets, .. } => targets.iter().flat_map(places).collect(),
+        _ => Vec::new(),
     }
+}
+
+/// The variables that a statement itself declares or assigns to.
+pub fn written(statement: &Statement) -> Vec<VariableId> {
+    match &statement.kind {
+        StatementKind::Declare(declaration) => vec![declaration.variable],
+        _ => targets(statement).into_iter().map(|target| target.variable).collect(),
+    }
+}
+
+/// The expressions that a statement itself evaluates.
+pub fn expressions(statement: &Statement) -> Vec<&Expr> {
+    use StatementKind::*;
+    let mut own: Vec<&Expr> = match &statement.kind {
+        Declare(declaration) => sizes(&declaration.ty).into_iter().chain(&declaration.value).collect(),
+        Assign { value, .. } | Unpack { value, .. } | CompoundAssign { value, .. } => vec![value],
+        TargetIncrement(value) | JacobianIncrement(value) | Return(Some(value)) => vec![value],
+        While { condition: value, .. } | ForEach { container: value, .. } => vec![value],
+        Tilde(tilde) => {
+            let ends = [&tilde.lower, &tilde.upper].into_iter().flatten().map(|end| &end.bound);
+            tilde.density.arguments.iter().chain(ends).collect()
+        }
+        Draw(draw) => draw.arguments.iter().collect(),
+        Call(call) => call.arguments.iter().collect(),
+        If { branches, .. } => branches.iter().map(|(condition, _)| condition).collect(),
+        For { lower, upper, .. } => vec![lower, upper],
+        Print(items) | Reject(items) | FatalError(items) => items
+            .iter()
+            .filter_map(|item| if let Printable::Value(value) = item { Some(value) } else { None })
+            .collect(),
+        Break | Continue | Return(None) | Block(_) | Profile(..) => Vec::new(),
+    };
+    for access in targets(statement).into_iter().flat_map(|target| &target.path) {
+        if let Access::Index(indices) = access {
+            own.extend(index_operands(indices));
+        }
+    }
+    own
+}
+
+fn assigns(statement: &Statement, variable: VariableId) -> bool {
+    targets(statement).iter().any(|target| target.variable == variable)
+        || substatements(statement).iter().any(|inner| assigns(inner, variable))
 }
 
 pub fn may_return(statement: &Statement) -> bool {
@@ -149,5 +231,44 @@ pub fn always_exits(statement: &Statement) -> bool {
         StatementKind::Block(body) | StatementKind::Profile(_, body) => body.iter().any(always_exits),
         StatementKind::If { otherwise: Some(_), .. } => substatements(statement).into_iter().all(always_exits),
         _ => false,
+    }
+}
+
+/// The sizes in a type, in the order of the text.
+pub fn sizes(ty: &SizedType) -> Vec<&Expr> {
+    use SizedType::*;
+    match ty {
+        Int(_) | Real(_) | Complex => Vec::new(),
+        Vector(_, len) | RowVector(_, len) | ComplexVector(len) | ComplexRowVector(len) => vec![len],
+        Matrix(_, rows, columns) | ComplexMatrix(rows, columns) => vec![rows, columns],
+        Array(len, element) => [vec![len], sizes(element)].concat(),
+        Tuple(fields) => fields.iter().flat_map(sizes).collect(),
+    }
+}
+
+/// The bounds, offsets and multipliers in a type.
+pub fn bounds(ty: &SizedType) -> Vec<&Expr> {
+    let constraints = constraints(ty);
+    let settings = constraints.leaves().into_iter().copied().flat_map(|constraint| match constraint {
+        Constraint::Bounds { lower: a, upper: b } | Constraint::Affine { offset: a, multiplier: b } => [a, b],
+        Constraint::None | Constraint::Structured(_) => [&None, &None],
+    });
+    settings.flatten().collect()
+}
+
+/// The constraint on each part of a type that is no tuple.
+pub fn constraints(ty: &SizedType) -> Tree<&Constraint> {
+    match ty {
+        SizedType::Int(constraint)
+        | SizedType::Real(constraint)
+        | SizedType::Vector(constraint, _)
+        | SizedType::RowVector(constraint, _)
+        | SizedType::Matrix(constraint, ..) => Tree::Leaf(constraint),
+        SizedType::Complex
+        | SizedType::ComplexVector(_)
+        | SizedType::ComplexRowVector(_)
+        | SizedType::ComplexMatrix(..) => Tree::Leaf(&Constraint::None),
+        SizedType::Array(_, element) => constraints(element),
+        SizedType::Tuple(fields) => Tree::Tuple(fields.iter().map(constraints).collect()),
     }
 }
