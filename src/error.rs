@@ -5,7 +5,7 @@ use std::fmt;
 use stanlift_front::Diagnostic;
 use stanlift_front::source::{Location, Severity, SourceMap, Span};
 use stanlift_ir::{Origin, Stop};
-use stanlift_lower::{DataError, JsonError};
+use stanlift_lower::{DataError, JsonError, Obstacle, Unsuitable};
 
 use crate::PassesError;
 
@@ -43,6 +43,14 @@ pub enum Error {
     /// Initial values were given, but for no parameter.
     #[error("none of the values is for a variable of the `parameters` block")]
     NoInitialValues,
+    /// The program's target cannot be estimated with its guide, in minibatches or with annealing.
+    #[error("{}", place.as_ref().map_or_else(|| cause.to_string(), |place| place.quote(cause, cause.help().map(str::to_owned))))]
+    Unsuitable {
+        /// What is in the way.
+        cause: Obstacle,
+        /// Where it is, if it is in the program.
+        place: Option<Excerpt>,
+    },
     /// The passes cannot run as they were chosen.
     #[error(transparent)]
     Passes(#[from] PassesError),
@@ -75,8 +83,13 @@ impl Error {
         match self {
             Self::Program(diagnostic) => Some(diagnostic.location()),
             Self::Data { place, .. } | Self::Run(RunError { place: Some(place), .. }) => Some(place.location()),
+            Self::Unsuitable { place, .. } => place.as_ref().map(Excerpt::location),
             _ => None,
         }
+    }
+
+    pub(crate) fn unsuitable(Unsuitable { obstacle, span }: Unsuitable, sources: &SourceMap) -> Self {
+        Self::Unsuitable { cause: obstacle, place: span.map(|span| Excerpt::new(sources, span)) }
     }
 
     pub(crate) fn require_length(name: &'static str, numbers: &[f64], expected: usize) -> Result<(), Self> {

@@ -7,6 +7,7 @@ use std::{fmt, thread};
 use stanlift_front::source::SourceMap;
 use stanlift_ir::{Environment, Executable, Instance, Module, Stop};
 use stanlift_kernels::random::Rng;
+use stanlift_lower::Unsuitable;
 
 use crate::backend::interpreter;
 use crate::referee::{Referee, has_fatal_checks};
@@ -125,7 +126,14 @@ pub struct Constrained {
 /// What stops binding.
 enum Unbound {
     Data(DataError),
+    Unsuitable(Unsuitable),
     Run(Error),
+}
+
+impl From<Unsuitable> for Unbound {
+    fn from(error: Unsuitable) -> Self {
+        Self::Unsuitable(error)
+    }
 }
 
 impl From<DataError> for Unbound {
@@ -142,32 +150,37 @@ impl Model {
 
     /// Checks `data` against the program's declarations, and runs its `transformed data`.
     pub fn bind(program: &Program, data: &Data, options: impl Into<Options>) -> Result<Self, Error> {
-        let (options, sources) = (options.into(), &program.0.sources);
+        let options = options.into();
         options.passes.check()?;
+        Self::bound_by(&program.0.sources, options, |run| {
+            stanlift_lower::Model::bind(Arc::clone(&program.0), data, run)
+        })
+    }
+
+    /// The model whose parameters are what the program's guide learns: the guide's own, and then those of this model
+    /// that it does not draw. It gives their [initial values](Self::init) and [constrains](Self::constrain) them.
+    pub fn learned(&self) -> Result<Self, Error> {
+        Self::bound_by(&self.bound.program().sources, self.options.clone(), |run| self.bound.learned(run))
+    }
+
+    /// The model that `bind` makes, given the means to run a module.
+    fn bound_by(
+        sources: &SourceMap,
+        options: Options,
+        bind: impl FnOnce(&mut dyn FnMut(Module) -> Result<Vec<f64>, Unbound>) -> Result<stanlift_lower::Model, Unbound>,
+    ) -> Result<Self, Error> {
         let mut environment = options.environment(Rng::new(options.seed, 0));
         let mut run = |module| options.run_once(module, sources, &mut environment).map_err(Unbound::Run);
-        match deep(|| stanlift_lower::Model::bind(Arc::clone(&program.0), data, &mut run)) {
+        match deep(|| bind(&mut run)) {
             Ok(bound) => {
-                Ok(Self { bound: Arc::new(Deep::new(bound)), options, columns: Arc::default(), code: Arc::default() })
+                Ok(Self { bound: Deep::new(bound), options, columns: OnceLock::new(), code: Default::default() })
             }
             Err(Unbound::Data(cause)) => {
                 Err(Error::Data { place: Excerpt::new(sources, cause.span), cause: cause.into() })
             }
+            Err(Unbound::Unsuitable(cause)) => Err(Error::unsuitable(cause, sources)),
             Err(Unbound::Run(error)) => Err(error),
         }
-    }
-
-    /// The same model with other terms in its log density. The transformed data do not run again.
-    #[must_use]
-    pub fn with_terms(&self, terms: Terms) -> Self {
-        Self { options: Options { terms, ..self.options.clone() }, code: Arc::default(), ..self.clone() }
-    }
-
-    /// The same model with its own [`printer`](Options::printer) and [`cancelled`](Options::cancelled), so that one
-    /// run can be watched or stopped apart from the others.
-    #[must_use]
-    pub fn watched(&self, printer: Arc<dyn Fn(&str) + Send + Sync>, cancelled: Arc<AtomicBool>) -> Self {
-        Self { options: Options { printer, cancelled, ..self.options.clone() }, ..self.clone() }
     }
 
     /// The number of unconstrained parameters.

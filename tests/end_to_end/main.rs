@@ -12,9 +12,11 @@ mod data;
 mod density;
 mod errors;
 mod explain;
+mod guide;
 mod language;
 mod layout;
 mod likelihood;
+mod minibatch;
 mod parameter_order;
 mod passes;
 #[cfg(any(feature = "native", feature = "wasm"))]

@@ -117,9 +117,8 @@ impl<'a> Batch<'a, '_> {
 
     /// The batch's part of some data. It is copied from a table in which each row lies together, to spare the cache.
     fn gathered(&self, Constant { extent, table }: &Constant, axis: usize, frame: &Frame<'a>) -> Tensor<'a> {
-        let (b, mut in_memory) = (frame.cx.b, extent.sizes.clone());
+        let (b, in_memory) = (frame.cx.b, extent.in_memory_order());
         let arrays = in_memory.len() - extent.form.rank();
-        in_memory[arrays..].reverse();
         let position = if axis < arrays { axis } else { arrays + in_memory.len() - 1 - axis };
         let (outer, inner, total) = (count(&in_memory[..position]), count(&in_memory[position + 1..]), self.plan.total);
         let runs = (0..total).flat_map(|row| (0..outer).map(move |k| (k * total + row) * inner));

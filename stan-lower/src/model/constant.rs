@@ -16,6 +16,13 @@ pub struct Extent<Size = usize> {
 }
 
 impl Extent {
+    /// The sizes, from the dimension that varies slowest in memory to the fastest.
+    pub fn in_memory_order(&self) -> Vec<usize> {
+        let mut sizes = self.sizes.clone();
+        sizes[self.sizes.len() - self.form.rank()..].reverse();
+        sizes
+    }
+
     pub fn stage<'a>(&self, b: &'a Builder) -> Shape<'a> {
         Shape::new(b, self.kind, self.form, &self.sizes.iter().map(|&size| b.int(size as i64)).collect::<Dims>())
     }

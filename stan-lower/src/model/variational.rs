@@ -10,9 +10,10 @@ use stanlift_ir::{Buffer, Module, Real, Severity};
 use super::Model;
 use super::batch::{Batch, Minibatch};
 use super::declaration::{Declared, declarations};
-use crate::data::DataError;
+use crate::data::{DataError, count};
 use crate::likelihood;
 use crate::program::{Frame, syntax};
+use crate::value::Tree;
 use crate::variational::{Divergences, Obstacle, Unsuitable, Weights, is_drawn};
 
 /// Which estimate of a model's target to lower.
@@ -52,6 +53,17 @@ impl Model {
             ..Program::clone(&self.program)
         };
         self.with_parameters_of(Arc::new(program), run)
+    }
+
+    /// For each parameter, the sizes of its coordinates in a point, with the index that varies slowest first.
+    pub fn point_shapes(&self) -> impl Iterator<Item = Vec<usize>> {
+        declarations(&self.program.parameters).zip(&self.variables).map(|(declared, variable)| {
+            let (storage, len) = (&self.storage[&declared.variable()], variable.coordinates.len());
+            match storage {
+                Tree::Leaf(part) if count(&part.extent.sizes) == len => part.extent.in_memory_order(),
+                _ => vec![len],
+            }
+        })
     }
 
     fn drawn_in(&self, expr: &Expr) -> Option<VariableId> {
