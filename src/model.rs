@@ -173,7 +173,7 @@ impl Model {
         let mut run = |module| options.run_once(module, sources, &mut environment).map_err(Unbound::Run);
         match deep(|| bind(&mut run)) {
             Ok(bound) => {
-                Ok(Self { bound: Deep::new(bound), options, columns: OnceLock::new(), code: Default::default() })
+                Ok(Self { bound: Arc::new(Deep::new(bound)), options, columns: Arc::default(), code: Arc::default() })
             }
             Err(Unbound::Data(cause)) => {
                 Err(Error::Data { place: Excerpt::new(sources, cause.span), cause: cause.into() })
@@ -181,6 +181,19 @@ impl Model {
             Err(Unbound::Unsuitable(cause)) => Err(Error::unsuitable(cause, sources)),
             Err(Unbound::Run(error)) => Err(error),
         }
+    }
+
+    /// The same model with other terms in its log density. The transformed data do not run again.
+    #[must_use]
+    pub fn with_terms(&self, terms: Terms) -> Self {
+        Self { options: Options { terms, ..self.options.clone() }, code: Arc::default(), ..self.clone() }
+    }
+
+    /// The same model with its own [`printer`](Options::printer) and [`cancelled`](Options::cancelled), so that one
+    /// run can be watched or stopped apart from the others.
+    #[must_use]
+    pub fn watched(&self, printer: Arc<dyn Fn(&str) + Send + Sync>, cancelled: Arc<AtomicBool>) -> Self {
+        Self { options: Options { printer, cancelled, ..self.options.clone() }, ..self.clone() }
     }
 
     /// The number of unconstrained parameters.

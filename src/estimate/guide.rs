@@ -9,14 +9,14 @@ use crate::{Error, Function, Model, Variable};
 
 /// The evidence lower bound of a program's `guide` block and its gradient, compiled as one function.
 /// [`Model::program_guide`] makes it.
-pub struct ProgramGuide<'m> {
-    model: &'m Model,
+pub struct ProgramGuide {
+    model: Model,
     learned: Model,
     blocks: Vec<Block>,
     init: Option<Init>,
-    elbo: Estimator<'m>,
+    elbo: Estimator,
     /// The functions that draw a point from the guide, without and with its importance ratio.
-    draws: [Option<Routine<'m>>; 2],
+    draws: [Option<Routine>; 2],
 }
 
 impl Model {
@@ -26,16 +26,16 @@ impl Model {
     }
 
     /// Compiles the ELBO of the program's guide. `init` comes from the [learned parameters](Self::learned).
-    pub fn program_guide(&self, stochastic: &Stochastic, init: Option<Init>) -> Result<ProgramGuide<'_>, Error> {
+    pub fn program_guide(&self, stochastic: &Stochastic, init: Option<Init>) -> Result<ProgramGuide, Error> {
         let learned = self.learned()?;
         let block = |(variable, shape): (&Variable, _)| Block::new(&variable.name, shape);
         let blocks = learned.variables().iter().zip(learned.bound.point_shapes()).map(block).collect();
         let elbo = Estimator::new(self, Some(&learned), stochastic)?;
-        Ok(ProgramGuide { model: self, learned, blocks, init, elbo, draws: [None, None] })
+        Ok(ProgramGuide { model: self.clone(), learned, blocks, init, elbo, draws: [None, None] })
     }
 }
 
-impl ProgramGuide<'_> {
+impl ProgramGuide {
     /// Writes the point that `seed` decides, and gives its log importance ratio if it is `scored`.
     fn draw_with(&mut self, seed: u64, scored: bool, point: &mut [f64]) -> Result<f64, Failure> {
         let routine = match &mut self.draws[usize::from(scored)] {
@@ -43,7 +43,7 @@ impl ProgramGuide<'_> {
             empty => {
                 let module = deep(|| self.model.bound.lower_guide_draw(&self.learned.bound, scored));
                 empty.insert(
-                    Routine::new(self.model, module, Function::Constrain).map_err(|error| Fatal(error.to_string()))?,
+                    Routine::new(&self.model, module, Function::Constrain).map_err(|error| Fatal(error.to_string()))?,
                 )
             }
         };
@@ -67,7 +67,7 @@ fn initial_radius(block: &Block) -> f64 {
     }
 }
 
-impl Objective for ProgramGuide<'_> {
+impl Objective for ProgramGuide {
     fn name(&self) -> &str {
         "program"
     }

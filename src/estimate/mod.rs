@@ -7,10 +7,10 @@ use stanlift_lower::Estimate;
 
 pub use self::guide::ProgramGuide;
 use self::routine::Routine;
-use crate::sampler::Failure;
-use crate::sampler::variational::{Posterior, Step, Target};
+use crate::sampler::variational::{Step, Target};
+use crate::sampler::{self, Evaluator as _, Failure};
 use crate::stack::deep;
-use crate::{Error, Evaluator, Function, Model};
+use crate::{Error, Evaluator, Function, Model, Terms};
 
 /// A size of the data to divide into minibatches.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,18 +31,22 @@ pub struct Stochastic {
 }
 
 /// A compiled [`Estimate`], with its input and its gradient. The parameters come first in both.
-struct Estimator<'m> {
-    routine: Routine<'m>,
+struct Estimator {
+    routine: Routine,
     input: Vec<f64>,
     gradient: Vec<f64>,
     parameters: usize,
 }
 
-impl<'m> Estimator<'m> {
-    fn new(model: &'m Model, learned: Option<&Model>, stochastic: &Stochastic) -> Result<Self, Error> {
+impl Estimator {
+    fn new(model: &Model, learned: Option<&Model>, stochastic: &Stochastic) -> Result<Self, Error> {
         let batch = stochastic.batch.as_ref().map(|batch| (batch.size.as_str(), batch.rows));
-        let estimate =
-            Estimate { learned: learned.map(|learned| &*learned.bound), batch, annealed: stochastic.annealed };
+        let estimate = Estimate {
+            learned: learned.map(|learned| &**learned.bound),
+            batch,
+            annealed: stochastic.annealed,
+            jacobian: model.options.terms.jacobian,
+        };
         let module = deep(|| model.bound.lower_estimate(estimate))
             .map_err(|cause| Error::unsuitable(cause, &model.bound.program().sources))?;
         let parameters = learned.unwrap_or(model).dim();
@@ -66,13 +70,14 @@ impl<'m> Estimator<'m> {
 }
 
 /// A model's log density, estimated from a minibatch or with its prior annealed. [`Model::stochastic_density`] makes it.
-pub struct StochasticDensity<'m> {
-    estimator: Estimator<'m>,
-    exact: Posterior<Evaluator<'m>>,
+pub struct StochasticDensity {
+    estimator: Estimator,
+    /// The model of all the data, which few runs need and so is compiled late.
+    whole: Model,
     was_exact: bool,
 }
 
-impl Target for StochasticDensity<'_> {
+impl Target for StochasticDensity {
     fn log_density(&mut self, point: &[f64], step: &Step, gradient: &mut [f64]) -> Result<f64, Failure> {
         self.was_exact = false;
         self.estimator.input[..point.len()].copy_from_slice(point);
@@ -83,11 +88,15 @@ impl Target for StochasticDensity<'_> {
 
     fn exact_log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
         self.was_exact = true;
-        self.exact.exact_log_density(point, gradient)
+        Evaluator::new(&self.whole, 0, 0).log_density(point, gradient)
     }
 
     fn explain(&mut self, point: &[f64]) -> String {
-        if self.was_exact { self.exact.explain(point) } else { self.estimator.explain() }
+        if self.was_exact {
+            sampler::Evaluator::explain(&mut Evaluator::new(&self.whole, 0, 0), point)
+        } else {
+            self.estimator.explain()
+        }
     }
 }
 
@@ -99,8 +108,8 @@ impl Model {
     }
 
     /// Compiles the log density for steps that each bring a minibatch or a weight. Its estimates keep all constants.
-    pub fn stochastic_density(&self, stochastic: &Stochastic) -> Result<StochasticDensity<'_>, Error> {
-        let exact = Posterior(Evaluator::new(self, 0, 0));
-        Ok(StochasticDensity { estimator: Estimator::new(self, None, stochastic)?, exact, was_exact: false })
+    pub fn stochastic_density(&self, stochastic: &Stochastic) -> Result<StochasticDensity, Error> {
+        let whole = self.with_terms(Terms { constants: true, ..self.options.terms });
+        Ok(StochasticDensity { estimator: Estimator::new(self, None, stochastic)?, whole, was_exact: false })
     }
 }

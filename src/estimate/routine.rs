@@ -9,8 +9,8 @@ use crate::stack::{Deep, deep};
 use crate::{Error, Function, Model, RunError};
 
 /// Compiled code with its scratch memory, and the means to say why it failed.
-pub struct Routine<'m> {
-    model: &'m Model,
+pub struct Routine {
+    model: Model,
     instance: Box<dyn Instance>,
     environment: Environment,
     referee: Deep<Referee>,
@@ -18,16 +18,22 @@ pub struct Routine<'m> {
     seed: u64,
 }
 
-impl<'m> Routine<'m> {
+impl Routine {
     /// Compiles a lowered module with the passes of the function that it is `like`.
-    pub fn new(model: &'m Model, module: Module, like: Function) -> Result<Self, Error> {
+    pub fn new(model: &Model, module: Module, like: Function) -> Result<Self, Error> {
         let (backend, options) = (model.options.backend, &model.options);
         deep(|| {
             let referee = Deep::new(Referee::new(Function::LogDensity, module.clone())?);
             let executable =
                 backend.load(backend.optimise(module, &options.passes, Some(like))?, like == Function::Gradient)?;
             let instance = executable.instantiate().map_err(RunError::from)?;
-            Ok(Self { model, instance, environment: options.environment(Rng::new(0, 0)), referee, seed: 0 })
+            Ok(Self {
+                model: model.clone(),
+                instance,
+                environment: options.environment(Rng::new(0, 0)),
+                referee,
+                seed: 0,
+            })
         })
     }
 

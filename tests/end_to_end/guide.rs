@@ -4,7 +4,7 @@ use approx::{assert_abs_diff_eq, assert_relative_eq};
 use stanlift::sampler::variational::{Block, Noise, Objective, Step};
 use stanlift::{Backend, Data, Model, Program, Stochastic};
 
-use crate::support::{mentions, ok};
+use crate::support::{assert_says, ok};
 
 const STEP: Step = Step { rows: &[], kl_weight: 1.0 };
 
@@ -239,7 +239,7 @@ fn a_wrong_guide_does_not_compile() {
         );
         let error = Program::new(&source).expect_err(guide);
         assert_eq!(error.location().map(|it| it.line), Some(3), "{error}");
-        mentions(&error.to_string(), &[message]);
+        assert_says(error, message);
     }
 }
 
@@ -254,10 +254,10 @@ fn faults_that_only_a_run_can_see_are_fatal() {
     for ((guide, message), &backend) in cases.iter().flat_map(|case| Backend::ALL.iter().map(move |it| (case, it))) {
         let model = bound(&format!("parameters {{ vector<lower=low>[3] v; }} guide {{ {guide} }}"), backend);
         let failure = ok(model.program_guide(&Stochastic::default(), None)).estimate(&STEP, &mut Noise::new(1));
-        mentions(&failure.expect_err(guide).to_string(), &[message]);
+        assert_says(failure.expect_err(guide), message);
     }
     let model = bound("parameters { real a; real<lower=a> b; } guide { a ~ std_normal(); }", Backend::Interp);
-    mentions(&model.learned().unwrap_err().to_string(), &["does not draw `b`", "`a`"]);
+    assert_says(model.learned().unwrap_err(), "does not draw `b`, so its constraint cannot depend on `a`");
 }
 
 #[test]

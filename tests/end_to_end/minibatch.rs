@@ -4,7 +4,7 @@ use approx::assert_relative_eq;
 use stanlift::sampler::variational::{Noise, Objective, Step, Target};
 use stanlift::{Backend, Batch, Data, Model, Options, Stochastic, Terms};
 
-use crate::support::{mentions, ok};
+use crate::support::{assert_says, ok};
 
 const FUNCTIONS: &str = "functions {
   real own_lpdf(vector y, vector mu, real s) {
@@ -158,7 +158,7 @@ fn a_program_whose_rows_may_interact_is_refused() {
     ];
     for (terms, message) in cases {
         let model = bound(&format!("parameters {{ real a; }} model {{ {terms} }}"), Backend::Interp);
-        mentions(&model.stochastic_density(&in_batches(2)).err().expect(terms).to_string(), &[message]);
+        assert_says(model.stochastic_density(&in_batches(2)).err().expect(terms), message);
     }
 }
 
@@ -166,14 +166,14 @@ fn a_program_whose_rows_may_interact_is_refused() {
 fn a_batch_must_fit_a_size_of_the_data() {
     let model = bound("parameters { real a; } model { y ~ normal(a, 1); }", Backend::default());
     assert_eq!(ok(model.rows("N")), ROWS);
-    mentions(&model.rows("y").unwrap_err().to_string(), &["`y` is no `int`"]);
+    assert_says(model.rows("y").unwrap_err(), "`y` is no `int`");
     for rows in [0, ROWS + 1] {
-        mentions(&model.stochastic_density(&in_batches(rows)).err().unwrap().to_string(), &["between 1 and 6"]);
+        assert_says(model.stochastic_density(&in_batches(rows)).err().unwrap(), "between 1 and 6");
     }
     let past_the_end = ok(model.stochastic_density(&in_batches(1))).log_density(
         &[0.0],
         &Step { rows: &[ROWS], kl_weight: 1.0 },
         &mut [0.0],
     );
-    mentions(&past_the_end.unwrap_err().to_string(), &["out of range"]);
+    assert_says(past_the_end.unwrap_err(), "out of range");
 }

@@ -241,7 +241,7 @@ pub fn recording(backend: Backend) -> (Options, Arc<Mutex<Vec<String>>>) {
 
 /// Like `unwrap`, but shows the error as a user would see it.
 #[track_caller]
-pub fn ok<T>(result: Result<T, Error>) -> T {
+pub fn ok<T>(result: Result<T, impl std::fmt::Display>) -> T {
     match result {
         Ok(value) => value,
         Err(error) => panic!("{error}"),
@@ -258,6 +258,13 @@ pub fn run_error(error: Error) -> RunError {
 /// Whether `message` has each of the `words`.
 pub fn mentions(message: &str, words: &str) -> bool {
     words.split_whitespace().all(|word| message.contains(word))
+}
+
+/// Requires that the text of `error` has the `phrase`.
+#[track_caller]
+pub fn assert_says(error: impl ToString, phrase: &str) {
+    let message = error.to_string();
+    assert!(message.contains(phrase), "`{phrase}` is not in:\n{message}");
 }
 
 fn join(lines: impl Iterator<Item = String>) -> String {

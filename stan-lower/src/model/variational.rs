@@ -26,6 +26,8 @@ pub struct Estimate<'e> {
     pub batch: Option<(&'e str, usize)>,
     /// Whether all but the likelihood is multiplied by a weight.
     pub annealed: bool,
+    /// Whether a log density has the [Jacobian](super::Terms::jacobian). A guide has no use for it.
+    pub jacobian: bool,
 }
 
 impl Model {
@@ -86,6 +88,7 @@ impl Model {
         Ok(self.entry("estimate", learned.dim + 1 + rows, 1, |frame, input, target| {
             let (b, unweighted) = (frame.cx.b, frame.cx.b.cell(frame.cx.b.real(0.0)));
             let total = stanlift_ir::Cell(target);
+            frame.cx.jacobian = estimate.jacobian;
             frame.cx.target = if estimate.annealed { unweighted } else { total };
             let batch = batch.as_ref().map(|batch| batch.gather(self, frame, input, learned.dim + 1));
             let model = batch.as_ref().map_or(self.clone(), |batch| batch.narrowed(self));
@@ -144,7 +147,7 @@ impl Model {
         let guide = program.guide.as_ref().filter(|_| learned.is_some());
         frame.locals_vary = true;
         // A point estimate is no density on the unconstrained scale, so it has no Jacobian.
-        frame.cx.jacobian = guide.is_none();
+        frame.cx.jacobian &= guide.is_none();
         let given = program.parameters.iter().filter(|it| guide.is_none() || !is_drawn(program, it));
         for declared in guide.into_iter().flat_map(|guide| &guide.parameters).chain(given).filter_map(Declared::new) {
             match batch.filter(|batch| batch.divides(declared.variable())) {
@@ -152,8 +155,8 @@ impl Model {
                 None => learned.unwrap_or(self).constrain_parameter(frame, declared, input),
             }
         }
-        frame.cx.jacobian = true;
         if let Some(guide) = guide {
+            frame.cx.jacobian = true;
             self.run_guide(frame, guide);
         }
     }
