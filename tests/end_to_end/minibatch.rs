@@ -142,6 +142,7 @@ fn a_program_whose_rows_may_interact_is_refused() {
         ("target += square(sum(y * a));", mixes),
         ("target += log_sum_exp(y * a);", mixes),
         ("target += sum(y) * a - 1;", mixes),
+        ("target += sum(y) - a; } guide { a ~ std_normal();", mixes),
         ("target += (X' * X)[1, 1] * a;", mixes),
         ("to_vector(X) ~ normal(to_vector(T[1]) * a, 1);", mixes),
         ("if (sum(y) > 0) y ~ normal(a, 1);", mixes),

@@ -49,9 +49,10 @@ impl Noise {
         if self.is_mirrored { 1.0 - uniform } else { uniform }
     }
 
-    /// Sixty-four random bits, to seed another generator.
+    /// Sixty-four random bits, to seed another generator. A mirrored stream gives others, so that a pair differs.
     pub fn bits(&mut self) -> u64 {
-        self.rng.next_u64()
+        let bits = self.rng.next_u64();
+        if self.is_mirrored { !bits } else { bits }
     }
 
     pub(super) fn rng(&mut self) -> &mut impl Rng {

@@ -2,7 +2,8 @@
 
 use stanlift_front::source::Span;
 use stanlift_front::typed::{
-    Access, Constraint, Declaration, Draw, Expr, ExprKind, LValue, SizedType, Statement, StatementKind, VariableId,
+    Access, Block, Constraint, Declaration, Draw, Expr, ExprKind, LValue, Origin, SizedType, Statement, StatementKind,
+    VariableId,
 };
 use stanlift_front::types::Type;
 
@@ -121,7 +122,7 @@ impl<'p> Scope<'p, '_> {
             self.per_row.insert(variable);
         }
         // A parameter has a value from the start, and is no sum.
-        let is_set = declaration.value.is_none() && !self.program[variable].assigned;
+        let is_set = self.program[variable].origin == Origin::Global(Block::Parameters);
         self.variables.entry(variable).or_insert(if rows.is_shared() && !is_set { Rows::Zero } else { rows });
         let Some(value) = &declaration.value else { return Ok(()) };
         let value = self.expression(value)?;
