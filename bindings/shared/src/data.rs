@@ -66,6 +66,9 @@ fn add_starts(init: Value, model: &stanlift::Model, settings: &mut Settings) -> 
         Value::List(items) | Value::Tuple(items) if !items.iter().any(is_number) => {
             return items.into_iter().try_for_each(|item| add_starts(item, model, settings));
         }
+        Value::Array(Array { kind: Kind::Int | Kind::Real, shape, numbers }) if matches!(shape[..], [_, (1..)]) => {
+            numbers.chunks(shape[1]).map(|point| Init::at(point.to_vec())).collect()
+        }
         Value::Text(text) if text == "pathfinder" => model.inits_by_pathfinder(settings)?,
         Value::Text(_) | Value::Record(_) => vec![model.init(&data("init", init)?)?],
         Value::Fit(fit) => model.inits_from(fit.draws(), settings.chains)?,

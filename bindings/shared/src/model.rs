@@ -37,7 +37,12 @@ impl Model {
     pub fn density(&self, terms: Terms, host: &Host) -> Result<Density, Error> {
         let model = self.bound(terms, host);
         model.prepare(1)?;
-        let evaluating = Evaluating::try_new(model, |model| model.evaluator(0, 0));
+        let evaluating = Evaluating::try_new(model, |model| {
+            model.evaluator(0, 0).map(|mut evaluator| {
+                evaluator.expect_densities(usize::MAX);
+                evaluator
+            })
+        });
         evaluating.map(Density).map_err(|fatal| Error::new(ErrorKind::Run, fatal))
     }
 
@@ -64,7 +69,7 @@ self_cell!(
     }
 );
 
-/// Evaluates a log density many times, with no look-up or allocation for each.
+/// Evaluates a log density many times, with no look-up or set-up for each.
 pub struct Density(Evaluating);
 
 impl Density {
@@ -79,12 +84,26 @@ impl Density {
     /// If `gradient` does not hold [`dim`](Self::dim) numbers.
     #[inline]
     pub fn gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Error> {
+        self.evaluate(point, |evaluator| evaluator.log_density(point, gradient))
+    }
+
+    /// Gives the log density at `point`.
+    pub fn value(&mut self, point: &[f64]) -> Result<f64, Error> {
+        self.evaluate(point, |evaluator| evaluator.log_density_alone(point, &mut vec![0.0; point.len()]))
+    }
+
+    #[inline]
+    fn evaluate(
+        &mut self,
+        point: &[f64],
+        run: impl FnOnce(&mut Evaluator) -> Result<f64, Failure>,
+    ) -> Result<f64, Error> {
         self.0.with_dependent_mut(|model, evaluator| {
             if point.len() != model.dim() {
                 let (expected, found) = (model.dim(), point.len());
                 return Err(stanlift::Error::Length { name: "the point", expected, found }.into());
             }
-            evaluator.log_density(point, gradient).map_err(|failure| match failure {
+            run(evaluator).map_err(|failure| match failure {
                 Failure::Rejected => Error::new(ErrorKind::Rejection, evaluator.explain(point)),
                 Failure::Fatal(fatal) => Error::new(ErrorKind::Run, fatal),
             })

@@ -23,6 +23,8 @@ impl OptimizeSettings {
 }
 
 impl LaplaceSettings {
+    /// The stem of the file beside the draws that holds the mode.
+    pub const MODE: &str = "laplace-mode";
     /// The columns that come before the model's.
     pub const COLUMNS: [&str; 2] = ["log_p__", "log_q__"];
 
@@ -31,9 +33,9 @@ impl LaplaceSettings {
         [draw.log_density, draw.log_approximation]
     }
 
-    /// The arguments of CmdStan's `laplace` that say the same, given the file that holds the mode.
-    pub fn arguments(&self, mode_file: &str, jacobian: bool) -> Config {
-        let config = Config::new().text("mode", mode_file);
+    /// The arguments of CmdStan's `laplace` that say the same, for a density with or without the `jacobian`.
+    pub fn arguments(&self, jacobian: bool) -> Config {
+        let config = Config::new().text("mode", &format!("{}.csv", Self::MODE));
         config.with("jacobian", jacobian).with("draws", self.draws).with("calculate_lp", true)
     }
 }

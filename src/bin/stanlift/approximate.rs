@@ -121,7 +121,7 @@ pub fn laplace(arguments: &Laplace, out: &mut dyn Write) -> Result<(), Error> {
     let settings = LaplaceSettings { draws, seed: input.seed, threads };
     let approximation = run.model.laplace(&mode.position, &settings)?;
     run.write_mode(LAPLACE_MODE, &mode, run.model.constrain(&mode.position, input.seed)?, ascent.arguments(jacobian))?;
-    let config = settings.arguments(&format!("{LAPLACE_MODE}.csv"), jacobian);
+    let config = settings.arguments(jacobian);
     run.write_draws("laplace", config, &approximation, (LaplaceSettings::COLUMNS, LaplaceSettings::values), out)
 }
 

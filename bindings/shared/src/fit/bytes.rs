@@ -20,8 +20,14 @@ const MOST_CHAINS: usize = 1 << 24;
 
 impl Fit {
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        let Run { method, statistics, headers, details, warnings } = self.run();
-        let record = Value::record([
+        let mut bytes = [MAGIC, &[VERSION]].concat();
+        codec::encode(&self.to_record(), &mut bytes);
+        bytes
+    }
+
+    fn to_record(&self) -> Value {
+        let Run { method, statistics, headers, details, warnings, mode } = self.run();
+        Value::record([
             ("method", method.into()),
             ("statistics", Value::list(statistics)),
             ("details", Value::Record(details.clone())),
@@ -29,10 +35,8 @@ impl Fit {
             ("columns", Value::list(self.draws().columns())),
             ("variables", Value::list(self.0.variables.iter().map(Variable::describe))),
             ("chains", Value::list(headers.iter().zip(self.draws().chains()).map(chain_value))),
-        ]);
-        let mut bytes = [MAGIC, &[VERSION]].concat();
-        codec::encode(&record, &mut bytes);
-        bytes
+            ("mode", mode.as_ref().map(Self::to_record).into()),
+        ])
     }
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
@@ -58,7 +62,11 @@ impl Fit {
             return Err(damaged());
         }
         let (method, statistics) = (fields.required("method")?, fields.required("statistics")?);
-        let run = Run { method, statistics, headers, details, warnings: fields.required("warnings")? };
+        let mode = match fields.any("mode") {
+            Value::Null => None,
+            record => Some(Self::from_record(record)?),
+        };
+        let run = Run { method, statistics, headers, details, warnings: fields.required("warnings")?, mode };
         Ok(Self::new(Draws::new(columns, chains), variables, run))
     }
 }

@@ -7,13 +7,13 @@ use stanlift::sampler::{ChainDraws, CsvFile, CsvWriter, Sink, Stats};
 use stanlift::{Draws, Settings};
 
 use super::shape::Variable;
-use super::{Fit, Header, Run, Source, is_own};
+use super::{CHAIN, Fit, Header, Run, Source, is_own};
 use crate::{Error, ErrorKind, Value};
 
 impl Fit {
     /// The text of each chain's file and of its companions, by name.
-    pub(crate) fn to_csv(&self) -> Result<Value, Error> {
-        let mut files = Vec::new();
+    pub(crate) fn to_csv(&self) -> Result<Vec<(String, Value)>, Error> {
+        let mut files = self.run().mode.as_ref().map_or(Ok(Vec::new()), Self::to_csv)?;
         for (header @ Header { stem, json, .. }, chain) in self.run().headers.iter().zip(self.draws().chains()) {
             let bytes = self.write(header, chain).map_err(|cause| Error::new(ErrorKind::Run, cause))?;
             let text = String::from_utf8(bytes).expect("the writer writes text");
@@ -22,7 +22,7 @@ impl Fit {
                 files.push((format!("{stem}_metric.json"), chain.adaptation().json().into()));
             }
         }
-        Ok(Value::Record(files))
+        Ok(files)
     }
 
     fn write(&self, header: &Header, chain: &ChainDraws) -> io::Result<Vec<u8>> {
@@ -43,7 +43,7 @@ impl Fit {
         };
         let mut writer = CsvWriter::after(Vec::new(), &header.comments, &[], &names)?;
         chain.warmup().map_or(Ok(()), |warmup| write_rows(&mut writer, warmup))?;
-        if header.stem != self.run().method {
+        if header.stem.starts_with(CHAIN) {
             writer.adapted(chain.adaptation())?;
         }
         write_rows(&mut writer, chain)?;
@@ -68,16 +68,15 @@ impl Fit {
             _ => Draws::new(draws.columns().to_vec(), draws.chains().iter().filter(has_draws).cloned().collect()),
         };
         warnings.extend(unequal_lengths(&draws));
-        let header = |(number, chain)| {
-            Header::new("model", "sample", Settings::describing(&draws, chain).arguments(0), 0, number)
-        };
+        let header =
+            |(number, chain)| Header::of_chain("model", Settings::describing(&draws, chain).arguments(0), 0, number);
         let own = draws.columns().iter().filter(|column| is_own(column)).cloned();
         let run = Run {
             method: "csv".to_owned(),
             statistics: Stats::COLUMNS.map(String::from).into_iter().chain(own).collect(),
             headers: draws.chains().iter().enumerate().map(header).collect(),
-            details: Vec::new(),
             warnings,
+            ..Run::default()
         };
         let variables = Variable::spelled_by(draws.columns());
         Ok(Self::new(draws, variables, run))

@@ -14,6 +14,9 @@ pub(crate) use self::csv::unequal_lengths;
 use self::shape::Variable;
 use crate::{Error, Model, Value};
 
+/// How the stem of a Markov chain's file begins.
+const CHAIN: &str = "chain-";
+
 /// Draws, with the shapes of their variables and a record of the run. Clones share it.
 #[derive(Clone, Debug)]
 pub struct Fit(Arc<Contents>);
@@ -37,6 +40,8 @@ pub(crate) struct Run {
     /// Results other than draws, by name.
     pub details: Vec<(String, Value)>,
     pub warnings: Vec<String>,
+    /// The mode that an approximation is centred on, which CmdStanPy wants beside it.
+    pub mode: Option<Fit>,
 }
 
 /// What a chain's Stan CSV file says about it.
@@ -51,9 +56,20 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    /// Describes a chain of what CmdStan calls `method`.
-    pub fn new(model_name: &str, method: &'static str, arguments: Config, seed: u64, number: usize) -> Self {
-        let stem = if method == "sample" { format!("chain-{}", number + 1) } else { method.to_owned() };
+    /// Describes a Markov chain.
+    pub fn of_chain(model_name: &str, arguments: Config, seed: u64, number: usize) -> Self {
+        Self::new(model_name, "sample", format!("{CHAIN}{}", number + 1), arguments, seed, number)
+    }
+
+    /// Describes a file of what CmdStan calls `method`.
+    pub fn new(
+        model_name: &str,
+        method: &'static str,
+        stem: String,
+        arguments: Config,
+        seed: u64,
+        number: usize,
+    ) -> Self {
         let (model_name, data_file, output_file) = (model_name.to_owned(), String::new(), format!("{stem}.csv"));
         let header = CsvHeader { model_name, method, arguments, data_file, output_file, seed, chain: number };
         Self { number, stem, comments: header.comments(), json: header.json() }
@@ -68,7 +84,12 @@ impl Run {
 
     /// A run of `method` on `model` that gives one file, and has these own columns.
     pub fn single(model: &Model, method: &'static str, arguments: Config, statistics: &[&str], seed: u64) -> Self {
-        Self::new(method, statistics, vec![Header::new(model.stem(), method, arguments, seed, 0)], seed)
+        Self::new(
+            method,
+            statistics,
+            vec![Header::new(model.stem(), method, method.to_owned(), arguments, seed, 0)],
+            seed,
+        )
     }
 
     pub fn with(mut self, detail: &str, value: impl Into<Value>) -> Self {
@@ -102,8 +123,19 @@ impl Fit {
             ("variables", Value::list(variables.iter().map(Variable::describe))),
             ("statistics", Value::list(&run.statistics)),
             ("details", Value::Record(run.details.clone())),
-            ("warnings", Value::list(&run.warnings)),
+            ("warnings", Value::list(run.warnings.iter().cloned().chain(self.troubles()))),
         ])
+    }
+
+    /// The warnings that need no summary, in short.
+    fn troubles(&self) -> impl Iterator<Item = String> {
+        let chains = self.draws().chains();
+        let stats = || chains.iter().flat_map(ChainDraws::stats);
+        let (total, divergent) = (stats().count(), stats().filter(|stats| stats.divergent).count());
+        let rejections = chains.iter().filter_map(ChainDraws::rejections).reduce(|all, more| (all.0 + more.0, all.1));
+        let rejected = |(count, message)| format!("{count} of {total} draws hold NaN, from a rejection: {message}");
+        let diverged = format!("{divergent} of {total} draws diverged; `diagnose` says what to do");
+        (divergent > 0).then_some(diverged).into_iter().chain(rejections.map(rejected))
     }
 
     /// The draws of a variable, an element or a statistic, from `warmup` or from after it.

@@ -8,36 +8,28 @@ use stanlift::{Approximation, Draws, LaplaceSettings, OptimizeSettings, Pathfind
 use super::Common;
 use crate::arguments::Arguments;
 use crate::data::choose_starts;
-use crate::fit::Run;
 use crate::fit::shape::Variable;
+use crate::fit::{Header, Run};
 use crate::{Error, Fit, Host, Value};
 
 const LOG_DENSITY: &str = "lp__";
 
 pub fn optimize(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
     let (common, jacobian) = (Common::read(&mut arguments)?, arguments.or("jacobian", false)?);
-    let (bound, settings) = prepare_ascent(arguments, &common, jacobian, host)?;
-    let (mode, Common { model, seed, .. }) = (bound.optimize(&settings)?, common);
-    let run = Run::single(&model, "optimize", settings.arguments(jacobian), &OptimizeSettings::COLUMNS, seed)
-        .with("log_density", mode.log_density)
-        .with("iterations", mode.iterations)
-        .with("point", mode.position.clone());
-    let own = OptimizeSettings::values(&mode).to_vec();
-    let draw =
-        ApproximateDraw { position: mode.position, log_density: mode.log_density, log_approximation: 0.0, path: 0 };
-    constrain(&bound, &Approximation { draws: vec![draw], pareto_k: f64::NAN, seed }, run, &|_| own.clone())
+    let bound = common.model.bound(Terms { jacobian, constants: false }, host);
+    Ok(climb(arguments, &common, &bound, jacobian, "optimize")?.1.into())
 }
 
 pub fn laplace(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
     let (common, jacobian) = (Common::read(&mut arguments)?, arguments.or("jacobian", true)?);
-    let draws = arguments.or("draws", LaplaceSettings::default().draws)?;
-    let (bound, ascent) = prepare_ascent(arguments, &common, jacobian, host)?;
-    let Common { model, seed, threads } = common;
+    let (draws, &Common { seed, threads, .. }) = (arguments.or("draws", LaplaceSettings::default().draws)?, &common);
+    let bound = common.model.bound(Terms { jacobian, constants: false }, host);
+    let (point, mode) = climb(arguments, &common, &bound, jacobian, LaplaceSettings::MODE)?;
     let settings = LaplaceSettings { draws, seed, threads };
-    let approximation = bound.laplace(&bound.optimize(&ascent)?.position, &settings)?;
-    let run = Run::single(&model, "laplace", settings.arguments("", jacobian), &LaplaceSettings::COLUMNS, seed);
-    let run = run.with("pareto_k", approximation.pareto_k);
-    constrain(&bound, &approximation, run, &|draw| LaplaceSettings::values(draw).to_vec())
+    let approximation = bound.laplace(&point, &settings)?;
+    let run = Run::single(&common.model, "laplace", settings.arguments(jacobian), &LaplaceSettings::COLUMNS, seed);
+    let run = Run { mode: Some(mode), ..run.with("pareto_k", approximation.pareto_k) };
+    constrain(&bound, &approximation, run, &|draw| LaplaceSettings::values(draw).to_vec()).map(Value::Fit)
 }
 
 pub fn pathfinder(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
@@ -61,24 +53,35 @@ pub fn pathfinder(mut arguments: Arguments, host: &Host) -> Result<Value, Error>
     let approximation = bound.pathfinder(&settings)?;
     let run = Run::single(&common.model, "pathfinder", settings.arguments(), &PathfinderSettings::COLUMNS, common.seed);
     let run = run.with("pareto_k", approximation.pareto_k);
-    constrain(&bound, &approximation, run, &|draw| PathfinderSettings::values(draw).to_vec())
+    constrain(&bound, &approximation, run, &|draw| PathfinderSettings::values(draw).to_vec()).map(Value::Fit)
 }
 
-/// Reads the last of the arguments, which are those of the optimiser.
-fn prepare_ascent(
+/// Reads the last of the arguments, which are the optimiser's. Gives the mode as a point, and as a fit with this `stem`.
+fn climb(
     mut arguments: Arguments,
     common: &Common,
+    bound: &stanlift::Model,
     jacobian: bool,
-    host: &Host,
-) -> Result<(stanlift::Model, OptimizeSettings), Error> {
+    stem: &str,
+) -> Result<(Vec<f64>, Fit), Error> {
     let (usual, init) = (OptimizeSettings::default(), arguments.any("init"));
     let (iterations, history) =
         (arguments.or("iterations", usual.iterations)?, arguments.or("history", usual.history)?);
     let tolerance = arguments.or("tolerance", usual.tolerance)?;
     arguments.finish()?;
-    let bound = common.model.bound(Terms { jacobian, constants: false }, host);
-    let Settings { seed, mut inits, init_radius, .. } = starts(init, &bound, common, 1)?;
-    Ok((bound, OptimizeSettings { seed, init: inits.pop(), init_radius, iterations, history, tolerance }))
+    let Settings { seed, mut inits, init_radius, .. } = starts(init, bound, common, 1)?;
+    let settings = OptimizeSettings { seed, init: inits.pop(), init_radius, iterations, history, tolerance };
+    let mode = bound.optimize(&settings)?;
+    let header = Header::new(common.model.stem(), "optimize", stem.to_owned(), settings.arguments(jacobian), seed, 0);
+    let run = Run::new("optimize", &OptimizeSettings::COLUMNS, vec![header], seed)
+        .with("log_density", mode.log_density)
+        .with("iterations", mode.iterations)
+        .with("point", mode.position.clone());
+    let (position, log_density) = (mode.position.clone(), mode.log_density);
+    let draws = vec![ApproximateDraw { position, log_density, log_approximation: 0.0, path: 0 }];
+    let own = |_: &ApproximateDraw| OptimizeSettings::values(&mode).to_vec();
+    let fit = constrain(bound, &Approximation { draws, pareto_k: f64::NAN, seed }, run, &own)?;
+    Ok((mode.position, fit))
 }
 
 /// Compiles the model, and gives the settings of a sampler whose chains start as this many ascents do.
@@ -95,7 +98,7 @@ fn constrain(
     approximation: &Approximation,
     run: Run,
     own: &dyn Fn(&ApproximateDraw) -> Vec<f64>,
-) -> Result<Value, Error> {
+) -> Result<Fit, Error> {
     // A draw's `Stats` already hold the log density.
     let extra: Vec<_> = (0..run.statistics.len()).filter(|&index| run.statistics[index] != LOG_DENSITY).collect();
     let mut extras = approximation.draws.iter().map(own).map(|own| extra.iter().map(|&index| own[index]).collect());
@@ -103,7 +106,7 @@ fn constrain(
     approximation.constrain_into(bound, &mut rows)?;
     let columns = bound.columns().iter().chain(extra.iter().map(|&index| &run.statistics[index])).cloned().collect();
     let run = Run { warnings: approximation.warnings(), ..run };
-    Ok(Fit::new(Draws::new(columns, vec![rows.chain]), Variable::of(bound, &[]), run).into())
+    Ok(Fit::new(Draws::new(columns, vec![rows.chain]), Variable::of(bound, &[]), run))
 }
 
 /// Keeps each draw, followed by the next of the `extras`.

@@ -39,7 +39,7 @@ pub fn merge(arguments: Arguments, _: &Host) -> Result<Value, Error> {
 }
 
 pub fn to_csv(arguments: Arguments, _: &Host) -> Result<Value, Error> {
-    last::<Fit>(arguments, "fit")?.to_csv()
+    last::<Fit>(arguments, "fit")?.to_csv().map(Value::Record)
 }
 
 pub fn from_csv(arguments: Arguments, _: &Host) -> Result<Value, Error> {

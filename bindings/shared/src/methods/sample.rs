@@ -1,8 +1,9 @@
 //! The methods that give Markov chains.
 
+use std::io;
 use std::ops::ControlFlow;
 
-use stanlift::sampler::{Adaptation, ChainDraws, Metric, Stats, sample_chains};
+use stanlift::sampler::{Adaptation, ChainDraws, Draw, Metric, Sink, Stats, sample_chains};
 use stanlift::{Draws, Settings, Terms};
 
 use super::Common;
@@ -28,7 +29,8 @@ pub fn sample(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
     let columns = settings.columns(&bound)?;
     bound.prepare(threads)?;
     choose_starts(init, &bound, &mut settings)?;
-    let outcome = sample_chains(&bound, &settings, chains.iter_mut().map(|(number, sink)| (*number, sink)), |step| {
+    let mut sinks = Vec::from_iter(chains.iter_mut().map(|(number, draws)| Announced { number: *number, draws, host }));
+    let outcome = sample_chains(&bound, &settings, sinks.iter_mut().map(|sink| (sink.number, sink)), |step| {
         (host.progress)(step);
         if host.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
@@ -37,6 +39,35 @@ pub fn sample(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
         Ok(()) => Ok(fit.into()),
         Err(error) => Err(Error { fit, ..error.into() }),
     }
+}
+
+/// Keeps a chain's draws, and tells the host of each.
+struct Announced<'a> {
+    number: usize,
+    draws: &'a mut ChainDraws,
+    host: &'a Host,
+}
+
+impl Sink for Announced<'_> {
+    fn warmup_draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
+        self.draws.warmup_draw(draw)
+    }
+
+    fn adapted(&mut self, adaptation: &Adaptation) -> io::Result<()> {
+        self.draws.adapted(adaptation)
+    }
+
+    fn draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
+        (self.host.draw)(self.number, draw);
+        self.draws.draw(draw)
+    }
+}
+
+pub fn columns(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
+    let model = arguments.required::<Model>("model")?.bound(Terms::default(), host);
+    let settings = Settings { variables: arguments.or("variables", Vec::new())?, ..Settings::default() };
+    arguments.finish()?;
+    Ok(Value::list(Stats::COLUMNS.map(String::from).into_iter().chain(settings.columns(&model)?)))
 }
 
 fn read_settings(arguments: &mut Arguments) -> Result<Settings, Error> {
@@ -86,7 +117,7 @@ fn gather(
     let with_header = |(number, chain): (usize, ChainDraws)| {
         // Readers count the rows, and a chain may have stopped early.
         let as_run = Settings { draws: settings.draws.min(chain.stats().len() * settings.thin), ..settings.clone() };
-        (Header::new(model.stem(), "sample", as_run.arguments(bound.dim()), settings.seed, number), chain)
+        (Header::of_chain(model.stem(), as_run.arguments(bound.dim()), settings.seed, number), chain)
     };
     let (headers, chains): (Vec<_>, _) =
         chains.into_iter().filter(|(_, chain)| !chain.stats().is_empty()).map(with_header).unzip();
@@ -102,7 +133,7 @@ pub fn generate(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
     let draws = bound.generate(fit.draws(), seed, threads)?;
     let header = |(earlier, chain): (&Header, _)| {
         let arguments = Settings::describing(&draws, chain).arguments(bound.dim());
-        Header::new(model.stem(), "sample", arguments, seed, earlier.number)
+        Header::of_chain(model.stem(), arguments, seed, earlier.number)
     };
     let headers = fit.run().headers.iter().zip(draws.chains()).map(header).collect();
     let run = Run::new("generate", &Stats::COLUMNS, headers, seed);
