@@ -1,0 +1,34 @@
+"""A Stan compiler and sampler: source and data to posterior draws, with no C++ toolchain.
+
+>>> import stanlift
+>>> code = "data { vector[3] y; } parameters { real mu; } model { y ~ normal(mu, 1); }"
+>>> fit = stanlift.Model(code, {"y": [1.5, 2.0, 2.5]}).sample(seed=1)
+>>> fit["mu"].shape
+(4, 1000)
+"""
+
+from ._core import VERSION as __version__
+from ._errors import ArgumentError, DataError, ProgramError, RejectionError, RunError, StanError, StanWarning
+from ._fit import Fit, Mode, read_csv
+from ._many import fit_many
+from ._model import Model, Variable
+from ._results import Loo, Summary
+
+__all__ = [
+    "ArgumentError",
+    "DataError",
+    "Fit",
+    "Loo",
+    "Mode",
+    "Model",
+    "ProgramError",
+    "RejectionError",
+    "RunError",
+    "StanError",
+    "StanWarning",
+    "Summary",
+    "Variable",
+    "__version__",
+    "fit_many",
+    "read_csv",
+]

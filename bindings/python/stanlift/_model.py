@@ -1,0 +1,272 @@
+"""A program bound to its data."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _pickles, _progress
+from ._core import Density, call
+from ._errors import ArgumentError, warn
+from ._fit import Fit, Mode
+from ._results import Text
+from ._source import gather
+from ._values import Data, PathLike, as_point, plain, plain_data
+
+Start: TypeAlias = Literal["pathfinder"] | float | Data | Fit | Mode | ArrayLike
+Init: TypeAlias = Start | Sequence[Start] | None
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A parameter, transformed parameter or generated quantity."""
+
+    block: str
+    kind: Literal["int", "real", "complex", "tuple"]
+    shape: tuple[int, ...]
+
+
+class Model:
+    """A Stan program bound to its data. Threads may share it.
+
+    Give the program as `code` or as a `file`. `#include` looks in `includes`, which maps paths to text, then in
+    `include_paths`, then beside the file. `data` is a mapping, a data frame, or JSON as a path or as text.
+    `seed` decides the random numbers of `transformed data`, and is each algorithm's seed unless it is given one.
+    """
+
+    __module__ = "stanlift"
+
+    def __init__(
+        self,
+        code: str | None = None,
+        data: Data | None = None,
+        *,
+        file: PathLike | None = None,
+        includes: Mapping[str, str] | None = None,
+        include_paths: Sequence[PathLike] | PathLike = (),
+        seed: int = 0,
+        backend: str | None = None,
+        passes: Sequence[str] | None = None,
+        skip_passes: Sequence[str] = (),
+    ) -> None:
+        options = plain({"seed": seed, "backend": backend, "passes": passes, "skip_passes": skip_passes})
+        self._restore({**gather(code, file, includes, include_paths), "data": plain_data(data), **options})
+        warn(self._about["warnings"], depth=1)
+
+    def _restore(self, recipe: dict[str, Any]) -> None:
+        self._recipe = recipe
+        self._densities: dict[tuple[bool, bool], Density] = {}
+
+    @cached_property
+    def _handle(self) -> object:
+        """Binds on first use, so that opening a pickled fit does not run its model's `transformed data`."""
+        return call("model", **self._recipe)
+
+    @cached_property
+    def _about(self) -> dict[str, Any]:
+        return dict(call("describe_model", model=self._handle))
+
+    @property
+    def code(self) -> str:
+        """The text of the program."""
+        return Text(self._recipe["code"])
+
+    @property
+    def dim(self) -> int:
+        """The number of unconstrained parameters."""
+        return int(self._about["dim"])
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of a draw's numbers, as Stan CSV spells and orders them."""
+        return list(self._about["columns"])
+
+    @property
+    def variables(self) -> dict[str, Variable]:
+        """The parameters, transformed parameters and generated quantities, in order."""
+        return {it["name"]: Variable(it["block"], it["kind"], tuple(it["shape"])) for it in self._about["variables"]}
+
+    def sample(
+        self,
+        *,
+        chains: int = 4,
+        warmup: int = 300,
+        draws: int = 1000,
+        seed: int | None = None,
+        threads: int | None = None,
+        init: Init = None,
+        target_accept: float | None = None,
+        max_tree_depth: int = 10,
+        metric: Literal["auto", "diagonal", "low-rank"] = "auto",
+        adaptation: Fit | Sequence[Mapping[str, Any]] | None = None,
+        thin: int = 1,
+        save_warmup: bool = False,
+        variables: str | Sequence[str] | None = None,
+        progress: bool | None = None,
+    ) -> Fit:
+        """Sample the posterior with NUTS. The draws do not depend on `threads`, which defaults to the number of cores.
+
+        `init` is a radius around zero, values for some or all parameters, an earlier fit or mode, an unconstrained
+        point or `"pathfinder"`, or a list with one for each chain. `adaptation` reuses a fit's step sizes and metrics.
+        If sampling fails or is interrupted, the exception's `fit` holds the draws so far.
+        """
+        with closing(_progress.ChainBar(chains)) as bar:
+            return self._run(
+                "sample",
+                bar if _progress.is_wanted(progress) else None,
+                chains=chains,
+                warmup=warmup,
+                draws=draws,
+                seed=seed,
+                threads=threads,
+                init=init,
+                target_accept=target_accept,
+                max_tree_depth=max_tree_depth,
+                metric=metric,
+                adaptation=adaptation,
+                thin=thin,
+                save_warmup=save_warmup,
+                variables=variables,
+            )
+
+    def optimize(
+        self,
+        *,
+        jacobian: bool = False,
+        seed: int | None = None,
+        init: Init = None,
+        iterations: int = 10_000,
+        history: int = 30,
+        tolerance: float = 1e-12,
+    ) -> Mode:
+        """Find a mode by L-BFGS: on the constrained scale, or with the `jacobian` on the unconstrained one."""
+        ascent = {"iterations": iterations, "history": history, "tolerance": tolerance}
+        return Mode(self._run("optimize", None, jacobian=jacobian, seed=seed, init=init, **ascent))
+
+    def laplace(
+        self,
+        *,
+        draws: int = 1000,
+        jacobian: bool = True,
+        seed: int | None = None,
+        threads: int | None = None,
+        init: Init = None,
+        iterations: int = 10_000,
+        history: int = 30,
+        tolerance: float = 1e-12,
+    ) -> Fit:
+        """Find a mode as `optimize` does, and draw from the normal distribution that has the curvature there."""
+        ascent = {"iterations": iterations, "history": history, "tolerance": tolerance}
+        return self._run(
+            "laplace", None, draws=draws, jacobian=jacobian, seed=seed, threads=threads, init=init, **ascent
+        )
+
+    def pathfinder(
+        self,
+        *,
+        draws: int = 1000,
+        paths: int = 4,
+        seed: int | None = None,
+        threads: int | None = None,
+        init: Init = None,
+        iterations: int = 1000,
+        history: int = 10,
+        elbo_draws: int = 25,
+        resample: bool = True,
+    ) -> Fit:
+        """Draw from an approximation to the posterior by multi-path Pathfinder."""
+        search = {"iterations": iterations, "history": history, "elbo_draws": elbo_draws, "resample": resample}
+        return self._run("pathfinder", None, draws=draws, paths=paths, seed=seed, threads=threads, init=init, **search)
+
+    def generate(self, fit: Fit | Mode, *, seed: int | None = None, threads: int | None = None) -> Fit:
+        """Run this program's generated quantities at each draw of a fit that has the same parameters."""
+        return self._run("generate", None, fit=fit, seed=seed, threads=threads)
+
+    def _run(self, method: str, bar: _progress.ChainBar | None, /, **options: object) -> Fit:
+        """Run one of the core's algorithms."""
+        arguments = {name: _plain_init(it) if name == "init" else _plain_option(it) for name, it in options.items()}
+        try:
+            fit = Fit(call(method, progress=bar, model=self._handle, **arguments), self)
+        except BaseException as error:
+            if handle := vars(error).get("fit"):
+                vars(error)["fit"] = Fit(handle, self)
+            raise
+        warn(fit._about["warnings"], depth=2)
+        return fit
+
+    def log_density(self, point: ArrayLike, *, jacobian: bool = True, constants: bool = False) -> float:
+        """The log density at an unconstrained point. `constants` keeps the terms that `~` drops."""
+        return (self._densities.get((jacobian, constants)) or self._density(jacobian, constants)).value(point)
+
+    def log_density_gradient(
+        self, point: ArrayLike, *, jacobian: bool = True, constants: bool = False
+    ) -> tuple[float, NDArray[np.float64]]:
+        """The log density at an unconstrained point, and its gradient."""
+        return (self._densities.get((jacobian, constants)) or self._density(jacobian, constants)).gradient(point)
+
+    def _density(self, jacobian: bool, constants: bool) -> Density:
+        if not {jacobian, constants} <= {False, True}:
+            raise ArgumentError("`jacobian` and `constants` must be true or false")
+        return self._densities.setdefault((jacobian, constants), Density(self._handle, bool(jacobian), bool(constants)))
+
+    def constrain(self, point: ArrayLike, *, seed: int | None = None) -> dict[str, Any]:
+        """The variables at an unconstrained point. `seed` decides the random numbers of the generated quantities."""
+        draw = call("constrain", model=self._handle, point=as_point(point), seed=plain(seed))
+        if draw["rejection"] is not None:
+            warn([f"the generated quantities are NaN: {draw['rejection']}"], depth=1)
+        return {name: _unwrapped(value) for name, value in draw["values"].items()}
+
+    def unconstrain(self, values: Data | ArrayLike) -> NDArray[np.float64]:
+        """The unconstrained point of the parameters, given by name or as their `columns` in a flat array."""
+        return np.asarray(call("unconstrain", model=self._handle, values=plain_data(values)))
+
+    def explain(self) -> str:
+        """Say what the compiler made of each line, and where the gradient's time goes."""
+        return Text(call("explain", model=self._handle))
+
+    def emit(self, function: str = "gradient", *, format: str = "ir", after: str | None = None) -> str | bytes:
+        """The IR or the code of one of the model's functions. `after` names a pass, or is `lower` or `all`."""
+        code = call("emit", model=self._handle, **plain({"function": function, "format": format, "after": after}))
+        return code if isinstance(code, bytes) else Text(code)
+
+    def _given_arrays(self) -> dict[str, NDArray[Any]]:
+        """The data that are arrays of numbers."""
+        data = self._recipe["data"] or {}
+        if isinstance(data, str):
+            try:
+                data = plain(json.loads(data))
+            except ValueError:  # Stan's JSON has more words for infinity than Python's.
+                return {}
+        return {name: np.array(value) for name, value in data.items() if isinstance(value, np.ndarray)}
+
+    def __repr__(self) -> str:
+        return f"<stanlift.Model {self._recipe['name']}, dim {self.dim}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickles.stamped(**self._recipe)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._restore(_pickles.current(state))
+
+
+def _plain_option(value: object) -> object:
+    value = value.fit if isinstance(value, Mode) else value
+    return value._handle if isinstance(value, Fit) else plain(value)
+
+
+def _plain_init(init: object) -> object:
+    if isinstance(init, list | tuple):
+        return list(map(_plain_init, init))
+    if isinstance(init, Fit | Mode) or (isinstance(init, str) and init == "pathfinder"):
+        return _plain_option(init)
+    return plain_data(init)
+
+
+def _unwrapped(value: Any) -> Any:
+    """A scalar in place of an array without dimensions."""
+    return tuple(map(_unwrapped, value)) if isinstance(value, tuple) else value[()]
