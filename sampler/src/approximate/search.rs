@@ -16,7 +16,7 @@ pub(crate) struct Search {
 }
 
 pub(crate) struct Best {
-    bound: f64,
+    pub bound: f64,
     pub normal: LowRank,
     /// The ascent as it was when it implied `normal`.
     pub ascent: Lbfgs,

@@ -61,11 +61,12 @@ impl<'a> Svi<'a> {
         if objective.dim() == 0 {
             return Err(SviError::NoParameters);
         }
+        let parameters = objective.blocks().iter().map(Block::size).sum();
         Ok(Self {
             settings: settings.clone(),
             shuffler: Shuffler::new(settings.seed, settings.batches)?,
-            moments: Moments::new(objective.blocks().iter().map(Block::size).sum())?,
-            schedule: Schedule::new(objective.is_standardised()),
+            moments: Moments::new(parameters)?,
+            schedule: Schedule::new(objective.as_ref(), parameters),
             trace: Vec::new(),
             average: Vec::new(),
             averaged: 0,

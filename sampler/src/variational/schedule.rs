@@ -3,12 +3,13 @@
 //! Steps come in rounds. While a round's ELBO is clearly above the one before, the step size stays. Otherwise it is
 //! cut, and rounds grow longer. The fit has converged when a cut clearly makes no difference, or none is left to make.
 
-use super::SviSettings;
+use super::{Objective, SviSettings};
 
 /// A round is this many chunks of steps, whose means show the noise in its ELBO.
 const CHUNKS: usize = 8;
-/// The steps in a chunk at first, if the parameters are standardised and if they are not.
-const FIRST_CHUNK: (usize, usize) = (16, 128);
+/// The least and the most steps in a chunk at first if the parameters are standardised, and the number otherwise.
+const FIRST_CHUNKS: (usize, usize) = (16, 64);
+const UNSCALED_FIRST_CHUNK: usize = 128;
 /// How often the step size may be cut, and by what factor.
 const CUTS: usize = 3;
 const CUT: f64 = 3.0;
@@ -37,8 +38,11 @@ pub(super) enum Trend {
 }
 
 impl Schedule {
-    pub fn new(is_standardised: bool) -> Self {
-        let chunk = if is_standardised { FIRST_CHUNK.0 } else { FIRST_CHUNK.1 };
+    pub fn new(objective: &dyn Objective, parameters: usize) -> Self {
+        // A step brings one number for each dimension, so a guide with many more parameters learns slowly.
+        let (least, most) = FIRST_CHUNKS;
+        let standardised = (least * (parameters / objective.dim()).isqrt()).clamp(least, most);
+        let chunk = if objective.is_standardised() { standardised } else { UNSCALED_FIRST_CHUNK };
         Self { previous_start: 0, start: 0, chunk, cuts: 0, follows_cut: false, has_converged: false }
     }
 

@@ -9,4 +9,5 @@ mod report;
 mod sampling;
 mod starting;
 mod summary;
+mod variational;
 mod warmup;

@@ -81,7 +81,7 @@ impl Layer for Dense {
     }
 
     fn initialise(&mut self, _: &mut [f64], start: &Start, _: &mut Noise) {
-        self.frame.place(&start.mean, &start.scales).fill(0.0);
+        self.frame.place(&start.mean(), &start.independent.scales).fill(0.0);
         let Some(factor) = start.covariance_factor() else { return };
         let [_, scales, lower] = self.frame.parts_mut();
         for (i, scale) in scales.iter_mut().enumerate() {

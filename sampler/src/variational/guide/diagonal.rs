@@ -20,7 +20,7 @@ impl Layer for PointMass {
     }
 
     fn initialise(&mut self, _: &mut [f64], start: &Start, _: &mut Noise) {
-        self.0.place(&start.peak, &start.scales);
+        self.0.place(&start.peak, &start.independent.scales);
     }
 
     fn forward(&mut self, loc: &[f64], particle: &mut Particle, _: &mut Noise) {
@@ -67,7 +67,7 @@ impl Layer for Diagonal {
     }
 
     fn initialise(&mut self, _: &mut [f64], start: &Start, _: &mut Noise) {
-        self.frame.place(&start.mean, &start.scales);
+        self.frame.place(&start.independent.mean, &start.independent.scales);
     }
 
     fn forward(&mut self, parameters: &[f64], particle: &mut Particle, _: &mut Noise) {

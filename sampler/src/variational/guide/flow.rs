@@ -7,7 +7,7 @@ use crate::vector::{add_scaled, dot, multiply};
 
 /// Maps `x` to `shift + exp(log_scale) ⊙ x`, where each shift and log scale is a function of the earlier coordinates.
 ///
-/// Every other flow takes the coordinates in reverse. Hidden units are bounded, so the tails stay normal.
+/// Every other flow takes the coordinates in reverse.
 pub(super) struct Flow {
     dim: usize,
     number: usize,
@@ -55,6 +55,14 @@ impl Unit {
     }
 }
 
+/// A smooth `max(x, 0)`, lowered so that its mean at the outset is about zero, and its derivative. With a bounded
+/// function, a log scale could not follow a funnel into its tails.
+fn ramp(x: f64) -> (f64, f64) {
+    const MEAN: f64 = 0.7;
+    let length = (1.0 + x * x).sqrt();
+    (0.5 * (x + length) - MEAN, 0.5 * (1.0 + x / length))
+}
+
 impl Flow {
     pub fn new(dim: usize, hidden: usize, number: usize) -> Self {
         let unit = |index: usize| {
@@ -62,7 +70,7 @@ impl Flow {
             Unit { cut, input_unit: (cut as f64).sqrt().recip(), value: 0.0, slope: 0.0 }
         };
         let [input, stretches, log_scales, addends] = std::array::from_fn(|_| vec![0.0; dim]);
-        let (units, output_unit) = ((0..hidden).map(unit).collect(), 2.0 / (hidden + dim) as f64);
+        let (units, output_unit) = ((0..hidden).map(unit).collect(), ((hidden + dim) as f64).recip());
         Self { dim, number, units, output_unit, input, stretches, log_scales, addends }
     }
 
@@ -129,8 +137,7 @@ impl Layer for Flow {
         for (unit, row) in self.units.iter_mut().zip(rows) {
             let weights = unit.weights(row, self.dim);
             let sum = weights.bias[0] + unit.input_unit * dot(weights.input, position);
-            let squash = (1.0 + sum * sum).sqrt().recip();
-            (unit.value, unit.slope) = (sum * squash, squash * squash * squash);
+            (unit.value, unit.slope) = ramp(sum);
             add_scaled(&mut self.addends[unit.cut..], self.output_unit * unit.value, weights.shift);
             add_scaled(&mut self.log_scales[unit.cut..], self.output_unit * unit.value, weights.log_scale);
         }

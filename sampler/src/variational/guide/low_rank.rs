@@ -100,9 +100,9 @@ impl Layer for LowRank {
 
     fn initialise(&mut self, _: &mut [f64], start: &Start, noise: &mut Noise) {
         let share = FIRST_LENGTH / (self.dim as f64).sqrt();
-        for direction in self.frame.place(&start.mean, &start.scales).chunks_mut(self.dim) {
+        for direction in self.frame.place(&start.independent.mean, &start.independent.scales).chunks_mut(self.dim) {
             start.draw_deviation(noise, direction);
-            direction.iter_mut().zip(&start.scales).for_each(|(x, scale)| *x *= share / scale);
+            direction.iter_mut().zip(&start.independent.scales).for_each(|(x, scale)| *x *= share / scale);
         }
     }
 

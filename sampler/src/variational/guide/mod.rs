@@ -6,6 +6,7 @@ mod diagonal;
 mod flow;
 mod layer;
 mod low_rank;
+mod mean_field;
 mod start;
 #[cfg(test)]
 mod tests;
@@ -16,14 +17,15 @@ use self::diagonal::{Diagonal, PointMass};
 use self::flow::Flow;
 use self::layer::Layer;
 use self::low_rank::LowRank;
+use self::mean_field::GRADIENTS_PER_STEP;
 use self::start::Plan;
 use super::{Block, Objective, SviError, SviSettings, Target};
 use crate::approximate::require_count;
 use crate::{Init, Settings};
 
 /// The default length of the search for a start, and that with minibatches, where a gradient on all the data is dear.
-const SEARCH: usize = 2000;
-const BRIEF_SEARCH: usize = 50;
+const SEARCH: usize = 4000;
+const BRIEF_SEARCH: usize = 400;
 /// The most that the default rank may be, since a step's time grows with its square.
 const MOST_DEFAULT_RANK: usize = 10;
 /// The default number of hidden units is twice the dimension, within these bounds.
@@ -81,8 +83,8 @@ pub struct Guide {
     pub init: Option<Init>,
     /// The others are drawn within this distance of zero, on the unconstrained scale.
     pub init_radius: f64,
-    /// The most steps of L-BFGS, on all the data, in the search for a start: by default 2000, or 50 with minibatches.
-    /// With zero, the guide starts at the initial values.
+    /// The most steps of L-BFGS, on all the data, in the search for a start: by default 4000, or 400 with
+    /// minibatches. With zero, the guide starts at the initial values.
     pub search: Option<usize>,
 }
 
@@ -113,7 +115,8 @@ impl Guide {
             return Err(SviError::NoParameters);
         }
         let steps = self.search.unwrap_or(if settings.batches.is_some() { BRIEF_SEARCH } else { SEARCH });
-        let plan = Plan { init: self.init.clone(), radius: self.init_radius, steps };
+        let spread_steps = if self.family == Family::Delta { 0 } else { steps / GRADIENTS_PER_STEP };
+        let plan = Plan { init: self.init.clone(), radius: self.init_radius, steps, spread_steps };
         Ok(Box::new(Automatic::new(self.family, plan, self.layers(dim)?, Box::new(target), variables)?))
     }
 

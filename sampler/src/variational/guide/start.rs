@@ -1,16 +1,17 @@
 //! Where an automatic guide starts: at the best normal approximation along a few L-BFGS ascents, as in Pathfinder.
 //!
-//! That learns the posterior's scales before the first noisy step. It is judged by its ELBO and not by its height,
-//! since a hierarchical posterior has no mode.
+//! That learns the posterior's scales before the first noisy step. A hierarchical posterior has no mode, and an ascent
+//! may miss its mass altogether, so independent normals are then fitted from there.
 
+use super::mean_field::MeanField;
 use crate::approximate::{Best, Limits, Search, Triangle};
 use crate::variational::{Noise, Target};
-use crate::vector::{add_scaled, multiply};
+use crate::vector::{add_scaled, moved, multiply};
 use crate::{ApproximationError, Evaluator, Failure, Fatal, Init, Point, init};
 
 /// A search is shared by at most this many ascents, if that leaves each so many steps.
 const ASCENTS: usize = 4;
-const FEWEST_STEPS: usize = 100;
+const FEWEST_STEPS: usize = 500;
 const HISTORY: usize = 10;
 /// An ascent ends when this gain remains.
 const TOLERANCE: f64 = 1e-8;
@@ -19,74 +20,88 @@ const DRAWS: usize = 10;
 /// The scale of a coordinate about which nothing is known.
 const DEFAULT_SCALE: f64 = 0.1;
 
-/// Where to search from, and for how many steps in all.
+/// Where to search from, and for how many steps over all the ascents.
 pub(super) struct Plan {
     pub init: Option<Init>,
     pub radius: f64,
     pub steps: usize,
+    /// The most further steps, which fit independent normals.
+    pub spread_steps: usize,
 }
 
-/// A rough normal approximation to the posterior.
+/// Rough approximations to the posterior.
 pub(super) struct Start {
-    pub mean: Vec<f64>,
-    /// The standard deviation of each coordinate given all the others.
-    pub scales: Vec<f64>,
     /// The highest point that was found.
     pub peak: Vec<f64>,
-    best: Option<Best>,
+    /// Its scales are about the standard deviation of each coordinate given all the others.
+    pub independent: MeanField,
+    /// One with correlations, if that is the better.
+    correlated: Option<Best>,
 }
 
 impl Start {
     pub fn find(target: &mut dyn Target, dim: usize, plan: &Plan, noise: &mut Noise) -> Result<Self, Fatal> {
-        let evaluator = &mut Exact(target);
+        let model = &mut Exact(target);
         let ascents = (plan.steps / FEWEST_STEPS).clamp(1, ASCENTS);
         let limits = Limits { iterations: plan.steps / ascents, history: HISTORY, tolerance: TOLERANCE };
         let mut search = Search::new(dim, DRAWS, noise.bits());
-        let mut first_point = |evaluator: &mut Exact| {
-            init::find(evaluator, dim, plan.radius, plan.init.as_ref(), false, noise.rng())
+        let mut first_point = |model: &mut Exact| {
+            init::find(model, dim, plan.radius, plan.init.as_ref(), false, noise.rng())
                 .map_err(|error| Fatal(error.to_string()))
         };
-        let mut peak = first_point(evaluator)?;
-        if plan.steps > 0 {
-            peak = climb(evaluator, peak, &limits, &mut search)?;
+        let first = first_point(model)?;
+        if plan.steps == 0 {
+            return Ok(Self::around(first.position));
         }
+        let mut peak = climb(model, first, &limits, &mut search)?;
         for _ in 1..ascents {
             // A start is hard to find in some models, and one is enough.
-            let Ok(first) = first_point(evaluator) else { break };
-            let top = climb(evaluator, first, &limits, &mut search)?;
+            let Ok(first) = first_point(model) else { break };
+            let top = climb(model, first, &limits, &mut search)?;
             if top.log_density > peak.log_density {
                 peak = top;
             }
         }
-        let mut start = Self::around(peak.position);
-        if let Some(best) = search.finish(evaluator)? {
-            start.mean.fill(0.0);
-            best.normal.draw(&mut start.mean);
-            start.best = Some(best);
-            start.measure_scales(evaluator, noise)?;
-        }
+        let mut start = Self { correlated: search.finish(model)?, ..Self::around(peak.position) };
+        let measured = start.measure(model, noise)?;
+        // In a long valley, an ascent's best approximation may lie well short of the top.
+        let at_peak = MeanField { mean: start.peak.clone(), ..measured.clone() };
+        let is_peak_better = at_peak.elbo(model, &mut noise.clone())? > measured.elbo(model, noise)?;
+        start.independent = if is_peak_better { at_peak } else { measured };
+        start.independent.improve(model, plan.spread_steps, noise)?;
+        let bound = start.independent.elbo(model, noise)?;
+        start.correlated.take_if(|best| bound > best.bound);
         Ok(start)
     }
 
     /// A start that knows nothing of the posterior's shape.
     pub fn around(point: Vec<f64>) -> Self {
-        Self { mean: point.clone(), scales: vec![DEFAULT_SCALE; point.len()], peak: point, best: None }
+        let independent = MeanField { mean: point.clone(), scales: vec![DEFAULT_SCALE; point.len()] };
+        Self { peak: point, independent, correlated: None }
     }
 
-    /// Overwrites `deviation` with a draw's distance from the mean.
+    /// The mean of the better approximation.
+    pub fn mean(&self) -> Vec<f64> {
+        let Some(best) = &self.correlated else { return self.independent.mean.clone() };
+        let mut mean = vec![0.0; self.peak.len()];
+        best.normal.draw(&mut mean);
+        mean
+    }
+
+    /// Overwrites `deviation` with how far a draw from it is from that mean.
     pub fn draw_deviation(&self, noise: &mut Noise, deviation: &mut [f64]) {
         noise.fill_normal(deviation);
-        if let Some(best) = &self.best {
+        if let Some(best) = &self.correlated {
             best.normal.draw(deviation);
-            add_scaled(deviation, -1.0, &self.mean);
+            add_scaled(deviation, -1.0, &self.mean());
         } else {
-            multiply(deviation, &self.scales);
+            multiply(deviation, &self.independent.scales);
         }
     }
 
-    /// The Cholesky factor of the covariance, if that is known.
+    /// The Cholesky factor of its covariance, if that has correlations.
     pub fn covariance_factor(&self) -> Option<Triangle> {
-        let (best, mut column) = (self.best.as_ref()?, self.mean.clone());
+        let (best, mut column) = (self.correlated.as_ref()?, self.peak.clone());
         let mut covariance = Triangle::zeros(column.len()).ok()?;
         for index in 0..column.len() {
             column.fill(0.0);
@@ -99,21 +114,19 @@ impl Start {
 
     /// The mean square of a posterior's gradient is the diagonal of its precision. Where the density is flat that says
     /// nothing, and the spread of the draws stands in.
-    fn measure_scales(&mut self, evaluator: &mut Exact, noise: &mut Noise) -> Result<(), Fatal> {
-        let [mut slopes, mut spreads, mut draw] = std::array::from_fn(|_| vec![0.0; self.mean.len()]);
-        let mut usable = 0.0;
+    fn measure(&self, model: &mut Exact, noise: &mut Noise) -> Result<MeanField, Fatal> {
+        let (mean, mut usable) = (self.mean(), 0.0);
+        let [mut slopes, mut spreads, mut deviation] = std::array::from_fn(|_| vec![0.0; mean.len()]);
         for _ in 0..DRAWS {
-            self.draw_deviation(noise, &mut draw);
-            spreads.iter_mut().zip(&draw).for_each(|(sum, x)| *sum += x * x / DRAWS as f64);
-            add_scaled(&mut draw, 1.0, &self.mean);
-            if let Some(point) = Point::at(evaluator, draw.clone())? {
+            self.draw_deviation(noise, &mut deviation);
+            spreads.iter_mut().zip(&deviation).for_each(|(sum, x)| *sum += x * x / DRAWS as f64);
+            if let Some(point) = Point::at(model, moved(&mean, 1.0, &deviation))? {
                 slopes.iter_mut().zip(point.gradient).for_each(|(sum, slope)| *sum += slope * slope);
                 usable += 1.0;
             }
         }
-        let measured = slopes.iter().zip(spreads).map(|(slope, spread)| (usable / slope).min(spread).sqrt());
-        self.scales.iter_mut().zip(measured).filter(|(_, new)| new.is_normal()).for_each(|(old, new)| *old = new);
-        Ok(())
+        let scales = slopes.iter().zip(spreads).map(|(slope, spread)| (usable / slope).min(spread).sqrt());
+        Ok(MeanField { mean, scales: scales.map(|it| if it.is_normal() { it } else { DEFAULT_SCALE }).collect() })
     }
 }
 
