@@ -55,6 +55,9 @@ pub enum Error {
     /// An optimisation or an approximation failed.
     #[error(transparent)]
     Approximation(#[from] stanlift_sampler::ApproximationError),
+    /// Variational inference failed.
+    #[error(transparent)]
+    Svi(#[from] stanlift_sampler::variational::SviError),
     /// An earlier fit does not suit the program.
     #[error(transparent)]
     Fit(#[from] crate::FitError),

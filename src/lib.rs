@@ -38,6 +38,7 @@ mod passes;
 mod program;
 mod referee;
 mod stack;
+mod svi;
 #[cfg(feature = "testing")]
 pub mod testing;
 
@@ -58,5 +59,6 @@ pub use stanlift_front::typed::Block;
 pub use stanlift_ir as ir;
 pub use stanlift_lower::{Data, DataError, Datum, Defect, Element, JsonError, Layout, Terms, Variable};
 pub use stanlift_sampler as sampler;
+pub use stanlift_sampler::variational::{Family, Guide, Svi, SviSettings};
 pub use stanlift_sampler::{Approximation, LaplaceSettings, Mode, OptimizeSettings, PathfinderSettings};
 pub use stanlift_sampler::{Draws, Settings, Summary};

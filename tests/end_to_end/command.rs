@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod sampling;
+mod svi;
 
 mod diagnostics;
 

@@ -19,3 +19,4 @@ mod parameter_order;
 mod passes;
 #[cfg(any(feature = "native", feature = "wasm"))]
 mod specialise;
+mod svi;

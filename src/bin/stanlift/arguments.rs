@@ -20,6 +20,8 @@ pub enum Command {
     Laplace(crate::approximate::Laplace),
     /// Draw from an approximation to the posterior by Pathfinder
     Pathfinder(crate::approximate::Pathfinder),
+    /// Fit a guide to the posterior by stochastic variational inference, and draw from it
+    Svi(crate::svi::Variational),
     /// Run a program's generated quantities over the draws of an earlier fit
     Generate(crate::generate::Generate),
     /// Print estimates and convergence diagnostics for each column of a fit

@@ -33,7 +33,11 @@ pub enum Error {
     InitCount { given: usize, chains: usize },
     #[error("{} holds no step size and diagonal or low-rank metric, as `sample` writes in a _metric.json file", .0.display())]
     NoMetric(PathBuf),
-    #[error("sampling was interrupted")]
+    #[error(transparent)]
+    Svi(#[from] stanlift::sampler::variational::SviError),
+    #[error("could not resume from {}: {cause}", path.display())]
+    Store { path: PathBuf, cause: stanlift::sampler::variational::StoreError },
+    #[error("the run was interrupted")]
     Interrupted,
     #[error("{} already holds results; choose another `--output`, or replace them with `--force`", .0.display())]
     Occupied(PathBuf),

@@ -20,6 +20,7 @@ mod passes;
 mod points;
 mod progress;
 mod sample;
+mod svi;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -55,6 +56,7 @@ fn run(command: Command, out: &mut dyn Write) -> Result<(), Error> {
         Command::Optimize(arguments) => approximate::optimize(&arguments, out),
         Command::Laplace(arguments) => approximate::laplace(&arguments, out),
         Command::Pathfinder(arguments) => approximate::pathfinder(&arguments, out),
+        Command::Svi(arguments) => svi::run(&arguments, out),
         Command::Generate(arguments) => generate::run(&arguments),
         Command::Summary(arguments) => diagnostics::summary(&arguments, out),
         Command::Diagnose(fit) => diagnostics::diagnose(&fit, out),

@@ -12,9 +12,10 @@ use crate::Error;
 use crate::arguments::Source;
 
 /// How the names of a run's files end.
-const ENDINGS: [&str; 3] = [".csv", CONFIG, METRIC];
+const ENDINGS: [&str; 4] = [".csv", CONFIG, METRIC, STORE];
 pub const CONFIG: &str = "_config.json";
 pub const METRIC: &str = "_metric.json";
+pub const STORE: &str = ".safetensors";
 
 /// The stem of the file that holds the centre of `laplace`'s draws, which CmdStanPy wants beside them.
 pub const LAPLACE_MODE: &str = "laplace-mode";
@@ -87,6 +88,13 @@ impl Folder {
         fs::write(&path, text).inspect_err(|_| _ = fs::remove_file(&path)).map_err(|cause| at_path(&path, &cause))
     }
 
+    /// Writes a file that takes the place of an earlier one only once it is whole.
+    pub fn replace(&self, name: &str, contents: &[u8]) -> io::Result<()> {
+        let (path, partial) = (self.file(name)?, self.file(&format!("{name}.partial"))?);
+        let written = fs::write(&partial, contents).and_then(|()| fs::rename(&partial, &path));
+        written.inspect_err(|_| _ = fs::remove_file(&partial)).map_err(|cause| at_path(&path, &cause))
+    }
+
     fn file(&self, name: &str) -> io::Result<PathBuf> {
         let mut made = self.made.lock().expect("no thread panics");
         let folder = made.take().map_or_else(|| self.make(), Ok).map_err(|cause| at_path(&self.wanted, &cause))?;
@@ -96,7 +104,9 @@ impl Folder {
     fn make(&self) -> io::Result<PathBuf> {
         if !self.is_new {
             fs::create_dir_all(&self.wanted)?;
-            self.replaced.iter().try_for_each(fs::remove_file)?;
+            // A parameter store may hold hours of work, so it stays until another replaces it.
+            let is_store = |path: &PathBuf| path.to_string_lossy().ends_with(STORE);
+            self.replaced.iter().filter(|path| !is_store(path)).try_for_each(fs::remove_file)?;
             return Ok(self.wanted.clone());
         }
         let (mut path, mut number) = (self.wanted.clone(), 1);

@@ -9,7 +9,7 @@ use crate::support::mentions;
 const GAMMA: &str = "parameters { real<lower=0> x; } model { x ~ gamma(3, 1); }";
 
 /// The header of a CSV file, and its rows.
-fn table(folder: &Folder, name: &str) -> (String, Vec<Vec<f64>>) {
+pub fn table(folder: &Folder, name: &str) -> (String, Vec<Vec<f64>>) {
     let text = folder.read(name);
     let mut lines = text.lines().filter(|line| !line.starts_with('#'));
     let header = lines.next().unwrap().to_owned();
@@ -17,7 +17,7 @@ fn table(folder: &Folder, name: &str) -> (String, Vec<Vec<f64>>) {
 }
 
 /// The arguments that `<stem>_config.json` records for a method.
-fn arguments(folder: &Folder, stem: &str, method: &str) -> Value {
+pub fn arguments(folder: &Folder, stem: &str, method: &str) -> Value {
     serde_json::from_str::<Value>(&folder.read(&format!("{stem}_config.json"))).unwrap()["method"][method].take()
 }
 
