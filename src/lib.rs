@@ -46,7 +46,6 @@ pub mod testing;
 pub use algorithms::FitError;
 pub use backend::{Backend, Format};
 pub use error::{CompileError, Error, Excerpt, RunError};
-pub use estimate::{Batch, ProgramGuide, Stochastic, StochasticDensity};
 pub use evaluator::Evaluator;
 pub use explain::{ExplainedLine, Explanation};
 pub use function::Function;

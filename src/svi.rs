@@ -1,11 +1,8 @@
 //! Stochastic variational inference on a model.
 
-use stanlift_ir::{Environment, Instance};
-use stanlift_kernels::random::Rng;
-
-use crate::sampler::variational::{self, Family, Objective, Step, Target};
-use crate::sampler::{self, Failure};
-use crate::{Block, Error, Evaluator, Function, Guide, Model, Svi, SviSettings, Terms};
+use crate::estimate::ProgramGuide;
+use crate::sampler::variational::{self, Batches, Family, Objective};
+use crate::{Block, Error, Guide, Model, Svi, SviSettings, Terms};
 
 impl Model {
     /// Begins stochastic variational inference with a [`Guide`], or with a [`Family`] and its defaults.
@@ -38,46 +35,26 @@ impl Model {
         Ok(Svi::resume(self.objective(&guide.into(), settings)?, settings, store)?)
     }
 
+    /// Minibatches of `size` rows, out of as many as the `int` called `name` in the data or the transformed data.
+    pub fn batches(&self, name: &str, size: usize) -> Result<Batches, Error> {
+        let rows = self.bound.size(name).map_err(|cause| Error::unsuitable(cause, &self.bound.program().sources))?;
+        Ok(Batches { name: name.to_owned(), rows: rows.max(0) as usize, size })
+    }
+
+    /// The family to use if none is chosen: the program's own guide if it has one.
+    pub fn default_guide(&self) -> Family {
+        if self.bound.program().guide.is_some() { Family::Program } else { Family::default() }
+    }
+
     fn objective(&self, guide: &Guide, settings: &SviSettings) -> Result<Box<dyn Objective + Send>, Error> {
         settings.validate()?;
-        if settings.batches.is_some() || settings.annealing.is_some() {
-            let (expected, found) = ("absent".to_owned(), "given".to_owned());
-            return Err(sampler::Error::Setting { name: "a batch or a schedule of annealing", expected, found }.into());
+        if guide.family == Family::Program {
+            return Ok(Box::new(ProgramGuide::new(self, guide.init.clone(), settings)?));
         }
         let parameters = self.variables().iter().filter(|variable| variable.block == Block::Parameters);
         let variables: Vec<_> =
             parameters.map(|it| variational::Block::new(&it.name, [it.coordinates.len()])).collect();
         let terms = Terms { jacobian: guide.family != Family::Delta, constants: true };
-        Ok(guide.objective(Density::new(self.with_terms(terms))?, &variables, settings)?)
-    }
-}
-
-/// The log density on all the data. It owns its model, so that a run borrows nothing.
-struct Density {
-    model: Model,
-    gradient: Box<dyn Instance>,
-    environment: Environment,
-}
-
-impl Density {
-    fn new(model: Model) -> Result<Self, Error> {
-        let (gradient, environment) =
-            (model.instantiate(Function::Gradient)?, model.options.environment(Rng::new(0, 0)));
-        Ok(Self { model, gradient, environment })
-    }
-}
-
-impl Target for Density {
-    fn log_density(&mut self, point: &[f64], _: &Step, gradient: &mut [f64]) -> Result<f64, Failure> {
-        self.exact_log_density(point, gradient)
-    }
-
-    fn exact_log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
-        let outcome = self.gradient.run(point, gradient, &mut self.environment);
-        outcome.map_err(|stop| Evaluator::new(&self.model, 0, 0).failure(stop, Function::Gradient, point))
-    }
-
-    fn explain(&mut self, point: &[f64]) -> String {
-        sampler::Evaluator::explain(&mut Evaluator::new(&self.model, 0, 0), point)
+        Ok(guide.objective(self.with_terms(terms).target(settings)?, &variables, settings)?)
     }
 }

@@ -1,14 +1,13 @@
 //! The guide that a program holds, as an objective to maximise.
 
+use super::Estimator;
 use super::routine::Routine;
-use super::{Estimator, Stochastic};
 use crate::sampler::variational::{Block, Noise, Objective, Step};
 use crate::sampler::{Failure, Fatal, Init};
 use crate::stack::deep;
-use crate::{Error, Function, Model, Variable};
+use crate::{Error, Family, Function, Model, SviSettings, Variable};
 
 /// The evidence lower bound of a program's `guide` block and its gradient, compiled as one function.
-/// [`Model::program_guide`] makes it.
 pub struct ProgramGuide {
     model: Model,
     learned: Model,
@@ -19,23 +18,16 @@ pub struct ProgramGuide {
     draws: [Option<Routine>; 2],
 }
 
-impl Model {
-    /// Whether the program has a `guide` block.
-    pub fn has_guide(&self) -> bool {
-        self.bound.program().guide.is_some()
-    }
-
-    /// Compiles the ELBO of the program's guide. `init` comes from the [learned parameters](Self::learned).
-    pub fn program_guide(&self, stochastic: &Stochastic, init: Option<Init>) -> Result<ProgramGuide, Error> {
-        let learned = self.learned()?;
+impl ProgramGuide {
+    /// `init` comes from the [learned parameters](Model::learned).
+    pub fn new(model: &Model, init: Option<Init>, settings: &SviSettings) -> Result<Self, Error> {
+        let learned = model.learned()?;
         let block = |(variable, shape): (&Variable, _)| Block::new(&variable.name, shape);
         let blocks = learned.variables().iter().zip(learned.bound.point_shapes()).map(block).collect();
-        let elbo = Estimator::new(self, Some(&learned), stochastic)?;
-        Ok(ProgramGuide { model: self.clone(), learned, blocks, init, elbo, draws: [None, None] })
+        let elbo = Estimator::new(model, Some(&learned), settings)?;
+        Ok(Self { model: model.clone(), learned, blocks, init, elbo, draws: [None, None] })
     }
-}
 
-impl ProgramGuide {
     /// Writes the point that `seed` decides, and gives its log importance ratio if it is `scored`.
     fn draw_with(&mut self, seed: u64, scored: bool, point: &mut [f64]) -> Result<f64, Failure> {
         let routine = match &mut self.draws[usize::from(scored)] {
@@ -69,7 +61,7 @@ fn initial_radius(block: &Block) -> f64 {
 
 impl Objective for ProgramGuide {
     fn name(&self) -> &str {
-        "program"
+        Family::Program.name()
     }
 
     fn dim(&self) -> usize {

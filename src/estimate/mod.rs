@@ -2,33 +2,16 @@
 
 mod guide;
 mod routine;
+mod target;
 
 use stanlift_lower::Estimate;
 
 pub use self::guide::ProgramGuide;
 use self::routine::Routine;
-use crate::sampler::variational::{Step, Target};
-use crate::sampler::{self, Evaluator as _, Failure};
+use crate::sampler::variational::Step;
+use crate::sampler::{self, Failure};
 use crate::stack::deep;
-use crate::{Error, Evaluator, Function, Model, Terms};
-
-/// A size of the data to divide into minibatches.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Batch {
-    /// The name of an `int` of the data or the transformed data, such as `N`.
-    pub size: String,
-    /// How many of its rows a batch holds.
-    pub rows: usize,
-}
-
-/// What the steps of variational inference may vary, without compiling again.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Stochastic {
-    /// The rows of a minibatch.
-    pub batch: Option<Batch>,
-    /// The weight of the prior and of the guide's entropy.
-    pub annealed: bool,
-}
+use crate::{Error, Function, Model, SviSettings};
 
 /// A compiled [`Estimate`], with its input and its gradient. The parameters come first in both.
 struct Estimator {
@@ -39,12 +22,19 @@ struct Estimator {
 }
 
 impl Estimator {
-    fn new(model: &Model, learned: Option<&Model>, stochastic: &Stochastic) -> Result<Self, Error> {
-        let batch = stochastic.batch.as_ref().map(|batch| (batch.size.as_str(), batch.rows));
+    fn new(model: &Model, learned: Option<&Model>, settings: &SviSettings) -> Result<Self, Error> {
+        if let Some(given) = &settings.batches {
+            let rows = model.batches(&given.name, given.size)?.rows;
+            if given.rows != rows {
+                let (expected, found) = (format!("that of the data, {rows}"), given.rows.to_string());
+                return Err(sampler::Error::Setting { name: "the number of rows to divide", expected, found }.into());
+            }
+        }
+        let batch = settings.batches.as_ref().map(|batches| (batches.name.as_str(), batches.size));
         let estimate = Estimate {
             learned: learned.map(|learned| &**learned.bound),
             batch,
-            annealed: stochastic.annealed,
+            annealed: settings.annealing.is_some(),
             jacobian: model.options.terms.jacobian,
         };
         let module = deep(|| model.bound.lower_estimate(estimate))
@@ -66,50 +56,5 @@ impl Estimator {
 
     fn explain(&self) -> String {
         self.routine.explain(&self.input)
-    }
-}
-
-/// A model's log density, estimated from a minibatch or with its prior annealed. [`Model::stochastic_density`] makes it.
-pub struct StochasticDensity {
-    estimator: Estimator,
-    /// The model of all the data, which few runs need and so is compiled late.
-    whole: Model,
-    was_exact: bool,
-}
-
-impl Target for StochasticDensity {
-    fn log_density(&mut self, point: &[f64], step: &Step, gradient: &mut [f64]) -> Result<f64, Failure> {
-        self.was_exact = false;
-        self.estimator.input[..point.len()].copy_from_slice(point);
-        let estimate = self.estimator.run(step)?;
-        gradient.copy_from_slice(&self.estimator.gradient[..point.len()]);
-        Ok(estimate)
-    }
-
-    fn exact_log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Failure> {
-        self.was_exact = true;
-        Evaluator::new(&self.whole, 0, 0).log_density(point, gradient)
-    }
-
-    fn explain(&mut self, point: &[f64]) -> String {
-        if self.was_exact {
-            sampler::Evaluator::explain(&mut Evaluator::new(&self.whole, 0, 0), point)
-        } else {
-            self.estimator.explain()
-        }
-    }
-}
-
-impl Model {
-    /// The value of the size that a [`Batch`] names, which is its number of rows.
-    pub fn rows(&self, size: &str) -> Result<usize, Error> {
-        Ok(self.bound.size(size).map_err(|cause| Error::unsuitable(cause, &self.bound.program().sources))?.max(0)
-            as usize)
-    }
-
-    /// Compiles the log density for steps that each bring a minibatch or a weight. Its estimates keep all constants.
-    pub fn stochastic_density(&self, stochastic: &Stochastic) -> Result<StochasticDensity, Error> {
-        let whole = self.with_terms(Terms { constants: true, ..self.options.terms });
-        Ok(StochasticDensity { estimator: Estimator::new(self, None, stochastic)?, whole, was_exact: false })
     }
 }

@@ -1,8 +1,8 @@
 //! `guide` blocks, and the ELBO that they compile to.
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
-use stanlift::sampler::variational::{Block, Noise, Objective, Step};
-use stanlift::{Backend, Data, Model, Program, Stochastic};
+use stanlift::sampler::variational::{Annealing, Block, Noise, Step};
+use stanlift::{Backend, Data, Family, Guide, Model, Program, Svi, SviSettings};
 
 use crate::support::{assert_says, ok};
 
@@ -13,9 +13,14 @@ fn bound(source: &str, backend: Backend) -> Model {
     ok(Model::new(&format!("data {{ vector[3] y; real low; }} {source}"), &data, backend))
 }
 
+fn begin(model: &Model) -> Svi<'static> {
+    ok(model.svi(Family::Program, &SviSettings::default()))
+}
+
 /// So many estimates at these parameters, each as the ELBO followed by its gradient.
 fn estimates(model: &Model, parameters: &[f64], count: usize) -> Vec<Vec<f64>> {
-    let (mut guide, mut noise) = (ok(model.program_guide(&Stochastic::default(), None)), Noise::new(1));
+    let (mut svi, mut noise) = (begin(model), Noise::new(1));
+    let guide = svi.objective();
     guide.parameters_and_gradient().0.copy_from_slice(parameters);
     let mut estimate = || [&[ok(guide.estimate(&STEP, &mut noise))], guide.parameters_and_gradient().1].concat();
     (0..count).map(|_| estimate()).collect()
@@ -37,7 +42,8 @@ fn the_exact_posterior_gives_the_evidence_at_every_draw() {
     let evidence = -1.5 * std::f64::consts::TAU.ln() - 0.5 * 4_f64.ln() - 0.5 * (8.75 - 4.5 * 4.5 / 4.0);
     for &backend in Backend::ALL {
         let (model, posterior) = (bound(source, backend), [4.5 / 4.0, 0.5_f64.ln()]);
-        let (mut guide, mut noise) = (ok(model.program_guide(&Stochastic::default(), None)), Noise::new(1));
+        let (mut svi, mut noise) = (begin(&model), Noise::new(1));
+        let guide = svi.objective();
         guide.parameters_and_gradient().0.copy_from_slice(&posterior);
         let mut points = [[0.0]; 2];
         points
@@ -178,9 +184,9 @@ fn what_the_guide_does_not_draw_is_learned_without_a_jacobian() {
         guide parameters { simplex[3] p; } guide { z ~ std_normal(); }";
     let model = bound(source, Backend::default());
     let init = ok(ok(model.learned()).init(&Data::new().with("s", 2.0)));
-    let (mut guide, mut noise) = (ok(model.program_guide(&Stochastic::default(), Some(init))), Noise::new(1));
+    let mut svi = ok(model.svi(Guide { init: Some(init), ..Family::Program.into() }, &SviSettings::default()));
+    let (guide, mut noise) = (svi.objective(), Noise::new(1));
     assert_eq!(guide.blocks(), [Block::new("p", [2]), Block::new("s", []), Block::new("w", [3, 2])]);
-    ok(guide.initialise(&mut noise));
     assert_relative_eq!(ok(guide.estimate(&STEP, &mut noise)), -2.0, epsilon = 1e-12);
     let mut point = [0.0; 8];
     ok(guide.draw(&mut noise, &mut point));
@@ -199,7 +205,9 @@ fn annealing_weighs_all_but_the_likelihood() {
     for likelihood in ["y ~ normal(mu, s);", "target += -sum(square(y - mu));"] {
         let model = bound(&program(likelihood), Backend::default());
         let whole = estimates(&model, &[0.3], 1).remove(0);
-        let mut guide = ok(model.program_guide(&Stochastic { batch: None, annealed: true }, None));
+        let annealing = Some(Annealing { start: 0.0, steps: 1 });
+        let mut svi = ok(model.svi(Family::Program, &SviSettings { annealing, ..SviSettings::default() }));
+        let guide = svi.objective();
         guide.parameters_and_gradient().0[0] = 0.3;
         let elbo = ok(guide.estimate(&Step { rows: &[], kl_weight: 0.25 }, &mut Noise::new(1)));
         assert_relative_eq!(elbo, whole[0] - 0.75 * prior[0], epsilon = 1e-10);
@@ -253,7 +261,7 @@ fn faults_that_only_a_run_can_see_are_fatal() {
     ];
     for ((guide, message), &backend) in cases.iter().flat_map(|case| Backend::ALL.iter().map(move |it| (case, it))) {
         let model = bound(&format!("parameters {{ vector<lower=low>[3] v; }} guide {{ {guide} }}"), backend);
-        let failure = ok(model.program_guide(&Stochastic::default(), None)).estimate(&STEP, &mut Noise::new(1));
+        let failure = begin(&model).objective().estimate(&STEP, &mut Noise::new(1));
         assert_says(failure.expect_err(guide), message);
     }
     let model = bound("parameters { real a; real<lower=a> b; } guide { a ~ std_normal(); }", Backend::Interp);
@@ -265,5 +273,28 @@ fn other_methods_ignore_a_guide_and_programs_may_use_its_name() {
     let source = "parameters { real guide; } model { guide ~ normal(0, 1); }";
     for rest in ["", "guide { guide ~ normal(5, 1); } generated quantities { real g = guide; }"] {
         assert_eq!(ok(bound(&format!("{source} {rest}"), Backend::default()).gradient(&[2.0])), (-2.0, vec![-2.0]));
+    }
+}
+
+#[test]
+fn default_settings_recover_conjugate_posteriors() {
+    let cases = [
+        ("real x; } model { x ~ normal(0, 1); y ~ normal(x, 1);", "real a; real<lower=0> b;", "normal", [1.125, 0.5]),
+        ("real<lower=0> x; } model { x ~ gamma(2, 1); y ~ exponential(x);", "real<lower=0> a, b;", "gamma", [5.0, 5.5]),
+        (
+            "real<lower=0, upper=1> x; } model { x ~ beta(2, 2); 3 ~ binomial(10, x);",
+            "real<lower=0> a, b;",
+            "beta",
+            [5.0, 9.0],
+        ),
+    ];
+    for (model, learned, family, posterior) in cases {
+        let source =
+            format!("parameters {{ {model} }} guide parameters {{ {learned} }} guide {{ x ~ {family}(a, b); }}");
+        let model = bound(&source, Backend::default());
+        let mut svi = ok(model.svi(model.default_guide(), &SviSettings::default()));
+        ok(svi.fit());
+        let fitted = ok(ok(model.learned()).constrain(svi.objective().parameters_and_gradient().0, 0)).values;
+        assert_relative_eq!(fitted[..], posterior[..], max_relative = 0.1);
     }
 }

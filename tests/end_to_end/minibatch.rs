@@ -1,8 +1,8 @@
 //! Minibatches: their estimates are unbiased, or else the program is refused.
 
 use approx::assert_relative_eq;
-use stanlift::sampler::variational::{Noise, Objective, Step, Target};
-use stanlift::{Backend, Batch, Data, Model, Options, Stochastic, Terms};
+use stanlift::sampler::variational::{Batches, Noise, Step, Target};
+use stanlift::{Backend, Data, Family, Model, Options, SviSettings, Terms};
 
 use crate::support::{assert_says, ok};
 
@@ -37,8 +37,8 @@ fn bound(blocks: &str, backend: Backend) -> Model {
     ok(Model::new(&format!("{FUNCTIONS}\n{blocks}"), &ok(Data::from_json(&json)), options))
 }
 
-fn in_batches(rows: usize) -> Stochastic {
-    Stochastic { batch: Some(Batch { size: "N".into(), rows }), annealed: false }
+fn in_batches(size: usize) -> SviSettings {
+    SviSettings { batches: Some(Batches { name: "N".into(), rows: ROWS, size }), ..SviSettings::default() }
 }
 
 fn spread(len: usize) -> Vec<f64> {
@@ -78,7 +78,7 @@ fn the_mean_gradient_over_all_batches_is_the_full_one() {
             "parameters {{ real a; vector[2] b; real<lower=0> s; {locals} }} model {{ b ~ normal(0, s); {terms} }}"
         );
         let model = bound(&blocks, backend);
-        let (mut density, point) = (ok(model.stochastic_density(&in_batches(2))), spread(model.dim()));
+        let (mut density, point) = (ok(model.target(&in_batches(2))), spread(model.dim()));
         let estimates = BATCHES.map(|rows| {
             let mut estimate = vec![f64::NAN; 1 + point.len()];
             estimate[0] = ok(density.log_density(&point, &Step { rows: &rows, kl_weight: 1.0 }, &mut estimate[1..]));
@@ -102,8 +102,9 @@ fn a_guide_with_local_latents_is_unbiased_over_batches() {
             guide parameters {{ {learned} }} guide {{ {guide} }}"
         );
         let (model, mut noise) = (bound(&blocks, backend), Noise::new(1));
-        let mut estimates = |stochastic: Stochastic, batches: &[&[usize]]| -> Vec<Vec<f64>> {
-            let mut guide = ok(model.program_guide(&stochastic, None));
+        let mut estimates = |settings: SviSettings, batches: &[&[usize]]| -> Vec<Vec<f64>> {
+            let mut svi = ok(model.svi(Family::Program, &settings));
+            let guide = svi.objective();
             let parameters = guide.parameters_and_gradient().0;
             parameters.copy_from_slice(&spread(parameters.len()));
             let mut estimate = |rows| {
@@ -112,7 +113,7 @@ fn a_guide_with_local_latents_is_unbiased_over_batches() {
             };
             (0..1000).map(|_| mean(&batches.iter().map(|rows| estimate(rows)).collect::<Vec<_>>())).collect()
         };
-        let full = estimates(Stochastic::default(), &[&[]]);
+        let full = estimates(SviSettings::default(), &[&[]]);
         let batched = estimates(in_batches(2), &BATCHES.each_ref().map(|rows| &rows[..]));
         for (k, (full_mean, batched_mean)) in mean(&full).into_iter().zip(mean(&batched)).enumerate() {
             let error = (2.0 * full.iter().map(|it| (it[k] - full_mean).powi(2)).sum::<f64>()).sqrt() / 1000.0;
@@ -159,22 +160,21 @@ fn a_program_whose_rows_may_interact_is_refused() {
     ];
     for (terms, message) in cases {
         let model = bound(&format!("parameters {{ real a; }} model {{ {terms} }}"), Backend::Interp);
-        assert_says(model.stochastic_density(&in_batches(2)).err().expect(terms), message);
+        assert_says(model.target(&in_batches(2)).err().expect(terms), message);
     }
 }
 
 #[test]
 fn a_batch_must_fit_a_size_of_the_data() {
     let model = bound("parameters { real a; } model { y ~ normal(a, 1); }", Backend::default());
-    assert_eq!(ok(model.rows("N")), ROWS);
-    assert_says(model.rows("y").unwrap_err(), "`y` is no `int`");
+    assert_eq!(Some(ok(model.batches("N", 2))), in_batches(2).batches);
+    let batches = Some(Batches { rows: 5, ..ok(model.batches("N", 2)) });
+    assert_says(model.target(&SviSettings { batches, ..in_batches(2) }).err().unwrap(), "that of the data, 6");
+    assert_says(model.batches("y", 2).unwrap_err(), "`y` is no `int`");
     for rows in [0, ROWS + 1] {
-        assert_says(model.stochastic_density(&in_batches(rows)).err().unwrap(), "between 1 and 6");
+        assert_says(model.target(&in_batches(rows)).err().unwrap(), "between 1 and 6");
     }
-    let past_the_end = ok(model.stochastic_density(&in_batches(1))).log_density(
-        &[0.0],
-        &Step { rows: &[ROWS], kl_weight: 1.0 },
-        &mut [0.0],
-    );
+    let past_the_end =
+        ok(model.target(&in_batches(1))).log_density(&[0.0], &Step { rows: &[ROWS], kl_weight: 1.0 }, &mut [0.0]);
     assert_says(past_the_end.unwrap_err(), "out of range");
 }

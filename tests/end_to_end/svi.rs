@@ -48,7 +48,7 @@ fn check_recovery(source: &str, family: Family, log_evidence: f64, moments: [(&s
 #[test]
 fn every_guide_with_a_spread_recovers_an_independent_posterior() {
     let log_evidence = normal_lpdf(5e3, 5e3) + normal_lpdf(5e-3, 5e-3);
-    for &family in &Family::ALL[1..] {
+    for &family in &Family::AUTOMATIC[1..] {
         check_recovery(INDEPENDENT, family, log_evidence, [("a", 3200.0, 2400.0), ("b", 1.0032, 0.0024)]);
     }
 }

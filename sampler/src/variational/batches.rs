@@ -17,13 +17,13 @@ pub(super) struct Shuffler {
 
 impl Shuffler {
     pub fn new(seed: u64, batches: Option<Batches>) -> Result<Self, TryReserveError> {
-        let length = batches.map_or(0, |Batches { rows, size }| rows.div_ceil(size).saturating_mul(size));
+        let length = batches.as_ref().map_or(0, |&Batches { rows, size, .. }| rows.div_ceil(size).saturating_mul(size));
         Ok(Self { seed, batches, order: try_collect(0..length)?, epoch: None })
     }
 
     /// The rows of a step, counted from zero. Every set of rows is equally likely, even for an epoch's last batch.
     pub fn rows(&mut self, step: usize) -> &[usize] {
-        let Some(Batches { rows, size }) = self.batches else { return &[] };
+        let Some(Batches { rows, size, .. }) = self.batches else { return &[] };
         let count = self.order.len() / size;
         let epoch = step / count;
         if self.epoch.replace(epoch) != Some(epoch) {

@@ -64,7 +64,7 @@ impl<'a> Svi<'a> {
         let parameters = objective.blocks().iter().map(Block::size).sum();
         Ok(Self {
             settings: settings.clone(),
-            shuffler: Shuffler::new(settings.seed, settings.batches)?,
+            shuffler: Shuffler::new(settings.seed, settings.batches.clone())?,
             moments: Moments::new(parameters)?,
             schedule: Schedule::new(objective.as_ref(), parameters),
             trace: Vec::new(),

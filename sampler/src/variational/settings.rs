@@ -52,8 +52,10 @@ pub struct Annealing {
 }
 
 /// Each epoch shuffles the rows and cuts them into batches. The last is filled up from the first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Batches {
+    /// The name by which the model knows the number of rows.
+    pub name: String,
     /// How many rows the data have.
     pub rows: usize,
     /// How many are in a batch.
@@ -94,7 +96,9 @@ impl SviSettings {
         if let Some(Annealing { start, .. }) = self.annealing {
             Error::require((0.0..=1.0).contains(&start), "the first weight of annealing", "from 0 to 1", start)?;
         }
-        self.batches.map_or(Ok(()), |it| crate::approximate::require_count("the size of a batch", it.size, it.rows))
+        self.batches
+            .as_ref()
+            .map_or(Ok(()), |it| crate::approximate::require_count("the size of a batch", it.size, it.rows))
     }
 
     /// The weight of the KL term at a step, counted from zero.
@@ -107,6 +111,6 @@ impl SviSettings {
 
     /// The number of steps that see all the data once.
     pub fn epoch(&self) -> usize {
-        self.batches.map_or(1, |Batches { rows, size }| rows.div_ceil(size.max(1)))
+        self.batches.as_ref().map_or(1, |batches| batches.rows.div_ceil(batches.size.max(1)))
     }
 }

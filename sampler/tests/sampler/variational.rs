@@ -155,7 +155,7 @@ fn annealing_rises_in_a_line_and_delays_the_end() {
 
 #[test]
 fn an_epoch_holds_every_row_and_even_its_last_batch_is_fair() {
-    let log = logged(&SviSettings { batches: Some(Batches { rows: 7, size: 3 }), ..steps(3 * 2100) });
+    let log = logged(&SviSettings { batches: Some(Batches { name: "N".into(), rows: 7, size: 3 }), ..steps(3 * 2100) });
     let mut counts = [0_u32; 7];
     for epoch in log.chunks(3) {
         let mut rows: Vec<usize> = epoch.iter().flat_map(|step| step.0.clone()).collect();
@@ -189,7 +189,8 @@ impl Target for Observations {
 
 #[test]
 fn minibatches_find_the_posterior_of_all_the_rows() {
-    let settings = SviSettings { batches: Some(Batches { rows: 2500, size: 16 }), ..SviSettings::default() };
+    let settings =
+        SviSettings { batches: Some(Batches { name: "N".into(), rows: 2500, size: 16 }), ..SviSettings::default() };
     for search in [None, Some(0)] {
         let target = Observations((0..2500).map(|row| f64::from(row % 5) * 70.0).collect());
         let objective = Guide { search, ..Guide::default() }.objective(target, &[Block::new("x", [])], &settings);
@@ -253,9 +254,9 @@ fn a_gradient_that_is_not_finite_spoils_no_parameter() {
 #[test]
 fn a_run_that_is_stopped_examined_and_resumed_equals_an_unbroken_one() {
     let funnel = model(3, funnel);
-    let batched = SviSettings { batches: Some(Batches { rows: 5, size: 2 }), ..steps(1500) };
+    let batched = SviSettings { batches: Some(Batches { name: "N".into(), rows: 5, size: 2 }), ..steps(1500) };
     let given = SviSettings { step_size: Some(0.01), adam: Adam { decay: 0.999, ..Adam::default() }, ..steps(1500) };
-    let cases = Family::ALL[1..].iter().map(|&family| (family, &batched)).chain([(Family::Delta, &given)]);
+    let cases = Family::AUTOMATIC[1..].iter().map(|&family| (family, &batched)).chain([(Family::Delta, &given)]);
     for (family, settings) in cases {
         let mut unbroken = Svi::new(objective(&funnel, family, settings), settings).unwrap();
         let mut store = unbroken.store();
@@ -276,7 +277,7 @@ fn a_run_that_is_stopped_examined_and_resumed_equals_an_unbroken_one() {
 #[test]
 fn a_store_of_the_first_version_is_still_read() {
     let (normal, settings) = (model(2, standard_normal), SviSettings::default());
-    for &family in Family::ALL {
+    for &family in Family::AUTOMATIC {
         let store = std::fs::read(format!("tests/stores/{}.safetensors", family.name())).unwrap();
         let guide = Guide { hidden: Some(2), ..family.into() };
         let mut svi = Svi::resume(objective(&normal, guide, &settings), &settings, &store).unwrap();
@@ -314,7 +315,7 @@ fn settings_out_of_range_are_named() {
         (SviSettings { adam: Adam { betas: (0.9, 1.0), ..adam }, ..usual() }, "second beta"),
         (SviSettings { adam: Adam { decay: 1.5, ..adam }, ..usual() }, "decay"),
         (SviSettings { annealing: Some(Annealing { start: -1.0, steps: 9 }), ..usual() }, "annealing"),
-        (SviSettings { batches: Some(Batches { rows: 3, size: 4 }), ..usual() }, "batch"),
+        (SviSettings { batches: Some(Batches { name: "N".into(), rows: 3, size: 4 }), ..usual() }, "batch"),
     ] {
         assert!(Svi::new(Bowl::new(&[1.0], 0.0), &settings).unwrap_err().to_string().contains(name));
     }

@@ -132,7 +132,7 @@ pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Err
     let run = Run::begin(input, &arguments.destination, "pathfinder", Terms { jacobian: true, constants: true })?;
     run.model.prepare(threads)?;
     let resampling = if no_resampling { Resampling::Unweighted } else { Resampling::WithReplacement };
-    let Settings { seed, inits, init_radius, .. } = arguments.start.settings(&run, paths)?;
+    let Settings { seed, inits, init_radius, .. } = arguments.start.settings(&run.model, run.input.seed, paths)?;
     let settings = PathfinderSettings {
         draws,
         seed,
@@ -151,9 +151,9 @@ pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Err
 
 impl Start {
     /// The settings of a sampler whose chains start as this many ascents do.
-    pub fn settings(&self, run: &Run, ascents: usize) -> Result<Settings, Error> {
-        let mut settings = Settings { chains: ascents, seed: run.input.seed, ..Settings::default() };
-        inits::choose(&self.init, &run.model, &mut settings)?;
+    pub fn settings(&self, model: &Model, seed: u64, ascents: usize) -> Result<Settings, Error> {
+        let mut settings = Settings { chains: ascents, seed, ..Settings::default() };
+        inits::choose(&self.init, model, &mut settings)?;
         Ok(settings)
     }
 }
@@ -165,7 +165,7 @@ impl Ascent {
         optimize: impl Fn(&Model, &OptimizeSettings) -> Result<Mode, stanlift::Error>,
     ) -> Result<(Mode, OptimizeSettings), Error> {
         let &Self { ref start, iterations, history, tolerance } = self;
-        let Settings { seed, mut inits, init_radius, .. } = start.settings(run, 1)?;
+        let Settings { seed, mut inits, init_radius, .. } = start.settings(&run.model, run.input.seed, 1)?;
         let settings = OptimizeSettings { seed, init: inits.pop(), init_radius, iterations, history, tolerance };
         let mode = optimize(&run.model, &settings)?;
         note(format_args!("The log density is {:.6} after {} iterations.", mode.log_density, mode.iterations));

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use stanlift::sampler::variational::{Adam, SviError, SviProgress};
-use stanlift::{Family, Guide, Settings, Svi, SviSettings, Terms};
+use stanlift::sampler::variational::{Adam, Annealing, SviError, SviProgress};
+use stanlift::{Family, Guide, Model, Settings, Svi, SviSettings, Terms};
 
 use crate::approximate::{Run, Start};
 use crate::arguments::{Input, one_of};
@@ -43,9 +43,9 @@ pub struct Variational {
 
 #[derive(Args)]
 struct GuideFlags {
-    /// The form of the approximation
-    #[arg(long, default_value = Family::default().name(), value_parser = one_of(Family::ALL, Family::name))]
-    guide: Family,
+    /// The form of the approximation [default: program if there is a `guide` block, or else normal]
+    #[arg(long, value_parser = one_of(Family::ALL, Family::name))]
+    guide: Option<Family>,
     /// The rank of `low-rank` [default: the square root of the dimension, and at most 10]
     #[arg(long)]
     rank: Option<usize>,
@@ -67,6 +67,15 @@ struct OptimiserFlags {
     /// The number of steps, a resumed run's included [default: until the ELBO stops rising]
     #[arg(long)]
     steps: Option<usize>,
+    /// Estimate each step from so many rows of a size in the data, as in N=128
+    #[arg(long, value_name = "SIZE=ROWS", value_parser = batch)]
+    batch: Option<(String, usize)>,
+    /// Raise the weight of the KL term to 1 over this many steps
+    #[arg(long, value_name = "STEPS")]
+    anneal: Option<usize>,
+    /// The first weight of the KL term
+    #[arg(long, value_name = "WEIGHT", default_value_t = 0.1, requires = "anneal")]
+    anneal_from: f64,
     /// Adam's step size [default: lowered as the ELBO levels off]
     #[arg(long, value_name = "SIZE")]
     step_size: Option<f64>,
@@ -90,23 +99,41 @@ struct OptimiserFlags {
     clip: Option<f64>,
 }
 
+fn batch(text: &str) -> Result<(String, usize), &'static str> {
+    let parsed = text.split_once('=').and_then(|(name, rows)| Some((name.to_owned(), rows.parse().ok()?)));
+    parsed.ok_or("expected the name of a size and a number of rows, as in N=128")
+}
+
 impl Variational {
-    fn settings(&self) -> SviSettings {
-        let OptimiserFlags { steps, step_size, particles, beta1, beta2, decay, weight_decay, clip } = self.optimiser;
+    fn settings(&self, model: &Model) -> Result<SviSettings, Error> {
+        let OptimiserFlags { steps, step_size, particles, beta1, beta2, decay, weight_decay, clip, .. } =
+            self.optimiser;
         let adam = Adam { betas: (beta1, beta2), decay, weight_decay, clip, ..Adam::default() };
-        let (seed, threads) = (self.input.seed, self.threads);
-        SviSettings { seed, threads, steps, step_size, particles, adam, ..SviSettings::default() }
+        let annealing = self.optimiser.anneal.map(|steps| Annealing { start: self.optimiser.anneal_from, steps });
+        let batches = self.optimiser.batch.as_ref().map(|(name, size)| model.batches(name, *size)).transpose()?;
+        Ok(SviSettings {
+            seed: self.input.seed,
+            threads: self.threads,
+            steps,
+            step_size,
+            particles,
+            adam,
+            annealing,
+            batches,
+        })
     }
 
     /// The run before its next step.
     fn begin(&self, run: &Run) -> Result<Svi<'static>, Error> {
-        let GuideFlags { guide: family, rank, flows, hidden, ref start, search } = self.guide;
-        let Settings { mut inits, init_radius, .. } = start.settings(run, 1)?;
+        let GuideFlags { guide, rank, flows, hidden, ref start, search } = self.guide;
+        let (family, settings) = (guide.unwrap_or(run.model.default_guide()), self.settings(&run.model)?);
+        let started = if family == Family::Program { run.model.learned()? } else { run.model.clone() };
+        let Settings { mut inits, init_radius, .. } = start.settings(&started, self.input.seed, 1)?;
         let guide = Guide { family, rank, flows, hidden, init: inits.pop(), init_radius, search };
-        let Some(path) = &self.resume else { return Ok(run.model.svi(guide, &self.settings())?) };
+        let Some(path) = &self.resume else { return Ok(run.model.svi(guide, &settings)?) };
         let path = if path.is_dir() { path.join(store_name()) } else { path.clone() };
         let store = fs::read(&path).map_err(Error::file("read", &path))?;
-        run.model.resume_svi(guide, &self.settings(), &store).map_err(|error| match error {
+        run.model.resume_svi(guide, &settings, &store).map_err(|error| match error {
             stanlift::Error::Svi(SviError::Store(cause)) => Error::Store { path, cause },
             error => error.into(),
         })

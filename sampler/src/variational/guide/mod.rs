@@ -36,7 +36,7 @@ const MOST_DENSE_UNDER_FLOWS: usize = 200;
 const MOST_FLOWS: usize = 100;
 const MOST_HIDDEN: usize = 10_000;
 
-/// The form of an automatic guide.
+/// The form of a guide.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Family {
     /// A single point.
@@ -50,11 +50,15 @@ pub enum Family {
     LowRank,
     /// Inverse autoregressive flows (Kingma et al., 2016).
     Iaf,
+    /// The guide that comes with the model, which the model itself makes into an [`Objective`].
+    Program,
 }
 
 impl Family {
     /// Every family.
-    pub const ALL: &[Self] = &[Self::Delta, Self::Normal, Self::FullRank, Self::LowRank, Self::Iaf];
+    pub const ALL: &[Self] = &[Self::Delta, Self::Normal, Self::FullRank, Self::LowRank, Self::Iaf, Self::Program];
+    /// Those that suit any model.
+    pub const AUTOMATIC: &[Self] = Self::ALL.split_at(Self::ALL.len() - 1).0;
 
     /// Its name on the command line and in a store.
     pub fn name(self) -> &'static str {
@@ -64,11 +68,12 @@ impl Family {
             Self::FullRank => "full-rank",
             Self::LowRank => "low-rank",
             Self::Iaf => "iaf",
+            Self::Program => "program",
         }
     }
 }
 
-/// An automatic guide, and where it starts. A [`Family`] converts to the defaults with that family.
+/// A guide, and where it starts. A [`Family`] converts to the defaults with that family.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Guide {
     /// Its form.
@@ -79,7 +84,7 @@ pub struct Guide {
     pub flows: usize,
     /// The hidden units of each flow. By default there are twice as many as dimensions, from 16 to 64.
     pub hidden: Option<usize>,
-    /// Initial values for some or all of the parameters.
+    /// Initial values for some or all of the parameters; for [`Family::Program`], of those that it learns.
     pub init: Option<Init>,
     /// The others are drawn within this distance of zero, on the unconstrained scale.
     pub init_radius: f64,
@@ -123,6 +128,10 @@ impl Guide {
     /// The layers, from the one that gives a draw back to the one that takes the noise.
     fn layers(&self, dim: usize) -> Result<Vec<Box<dyn Layer>>, SviError> {
         let mut layers: Vec<Box<dyn Layer>> = vec![match self.family {
+            Family::Program => {
+                let (expected, found) = ("automatic".to_owned(), self.family.name().to_owned());
+                return Err(crate::Error::Setting { name: "the guide of a bare density", expected, found }.into());
+            }
             Family::Delta => Box::new(PointMass::new(dim)),
             Family::Normal => Box::new(Diagonal::new(dim)),
             Family::Iaf if dim > MOST_DENSE_UNDER_FLOWS => Box::new(Diagonal::new(dim)),
