@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 /** The interface that `bindings/shared` defines, on the calling thread. */
 import * as wasm from "../wasm/stanlift.js";
 import { argumentError } from "./error.js";
