@@ -1,0 +1,8 @@
+data {
+}
+parameters {
+  real mu;
+}
+model {
+  mu ~ normal(0, 1);
+}
