@@ -10,5 +10,5 @@ import sys
 sys.path.insert(0, "/packages")
 sys.dont_write_bytecode = True
 import pytest
-int(pytest.main(["--quiet", "--capture=sys", "-p", "no:cacheprovider", "-p", "no:faulthandler", "/tests/portable", "/tests/pyodide"]))
+int(pytest.main(["--quiet", "--tb=short", "--capture=sys", "-p", "no:cacheprovider", "-p", "no:faulthandler", "/tests/portable", "/tests/pyodide"]))
 `);

@@ -32,3 +32,8 @@ __all__ = [
     "fit_many",
     "read_csv",
 ]
+
+# Pickles and tracebacks then name the package, and not its private modules, which may move.
+for _exported in map(globals().get, __all__):
+    if isinstance(_exported, type):
+        _exported.__module__ = __name__

@@ -1,15 +1,19 @@
 """Converts a fit to ArviZ's groups."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import arviz
 import numpy as np
 
+from ._core import call
 from ._errors import ArgumentError, StanError, warn
 from ._fit import Fit
 
 _LOG_LIK = "log_lik"
+_MOST_TERMS = 10**8
+"""More log likelihoods than this take gigabytes, so they are computed only on request."""
 _STATISTICS = {
     "accept_stat__": "acceptance_rate",
     "stepsize__": "step_size",
@@ -19,10 +23,9 @@ _STATISTICS = {
 }
 
 
-def convert(fit: Fit, log_likelihood: bool | str, options: dict[str, Any]) -> Any:
-    name = log_likelihood if isinstance(log_likelihood, str) else _LOG_LIK
+def convert(fit: Fit, log_likelihood: bool | str | None, options: dict[str, Any]) -> Any:
     data = {} if fit.model is None else fit.model._given_arrays()
-    likelihood = _likelihood(fit, name, data, isinstance(log_likelihood, str)) if log_likelihood else {}
+    likelihood = _likelihood(fit, log_likelihood, data)
     variables = [variable for variable in fit if variable not in likelihood]
     groups = {
         "posterior": _leaves({variable: fit[variable] for variable in variables}),
@@ -40,23 +43,35 @@ def convert(fit: Fit, log_likelihood: bool | str, options: dict[str, Any]) -> An
     return arviz.from_dict(groups, **options)
 
 
-def _likelihood(fit: Fit, name: str, data: dict[str, Any], is_required: bool) -> dict[str, Any]:
+def _likelihood(fit: Fit, wanted: bool | str | None, data: dict[str, Any]) -> dict[str, Any]:
+    name = wanted if isinstance(wanted, str) else _LOG_LIK
+    if wanted is False:
+        return {}
     if name in list(fit):
-        return {name: fit[name]}
-    if is_required:
+        return {name: np.array(fit[name])}
+    if isinstance(wanted, str):
         raise ArgumentError(f"the fit has no variable called {name}")
+    if wanted:
+        return _named(fit.log_likelihood(), data)
     if fit.model is None:
         return {}
     try:
-        variates = fit.log_likelihood()
+        terms = call("count_observations", model=fit.model._handle, fit=fit._handle) * math.prod(fit.shape)
+        if terms <= _MOST_TERMS:
+            return _named(fit.log_likelihood(), data)
+        reason = f"it would take {8e-9 * terms:.1f} GB; `log_likelihood=True` insists"
     except StanError as error:
-        warn([f"the log likelihood is left out, as `log_likelihood=False` would leave it: {error}"], depth=3)
-        return {}
+        reason = str(error)
+    warn([f"the log likelihood is left out (`log_likelihood=False` does so quietly): {reason}"], depth=3)
+    return {}
+
+
+def _named(variates: dict[str, Any], data: dict[str, Any]) -> dict[str, Any]:
     if len(variates) > 1:
         # ArviZ cross-validates one variable, and `Fit.loo` takes every observation.
         return {_LOG_LIK: np.concatenate(list(variates.values()), axis=-1)}
     ((variate, terms),) = variates.items()
-    # Only a variate that is all of a flat variable is sure to have its observations in that variable's order.
+    # ArviZ pairs a log likelihood with the data of the same name, element by element.
     return {variate if variate in data and data[variate].shape == terms.shape[2:] else _LOG_LIK: terms}
 
 

@@ -25,8 +25,6 @@ class Fit(Mapping[str, Any]):
     A Stan tuple gives a tuple of such arrays. An element (`"theta[1]"`) or a statistic (`"lp__"`) is a name too.
     """
 
-    __module__ = "stanlift"
-
     model: "Model | None"
     """The model that was fitted. A fit from Stan CSV has one only if it was given."""
 
@@ -105,11 +103,11 @@ class Fit(Mapping[str, Any]):
         model = None if self.model is None else self.model._handle
         return Loo(**call("loo", fit=self._handle, variable=plain(variable), model=model))
 
-    def to_arviz(self, *, log_likelihood: bool | str = True, **options: Any) -> Any:
+    def to_arviz(self, *, log_likelihood: bool | str | None = None, **options: Any) -> Any:
         """Convert to ArviZ's container: a `DataTree` from ArviZ 1.0 on, and an `InferenceData` before.
 
-        `log_likelihood` names the variable that holds it. By default it is found as `loo` finds it, and False leaves it
-        out. `coords`, `dims` and other `options` go to `arviz.from_dict`.
+        The log likelihood is found as `loo` finds it, unless it is huge. `log_likelihood` insists on it, leaves it out,
+        or names the variable that holds it. `coords`, `dims` and other `options` go to `arviz.from_dict`.
         """
         from ._arviz import convert
 
@@ -157,8 +155,6 @@ class Fit(Mapping[str, Any]):
 
 class Mode(Mapping[str, Any]):
     """A mode of the log density: `mode["theta"]` has the declared shape."""
-
-    __module__ = "stanlift"
 
     fit: Fit
     """The same as a fit with one draw, to write as Stan CSV or to generate quantities at."""

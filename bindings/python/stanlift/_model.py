@@ -39,8 +39,6 @@ class Model:
     `seed` decides the random numbers of `transformed data`, and is each algorithm's seed unless it is given one.
     """
 
-    __module__ = "stanlift"
-
     def __init__(
         self,
         code: str | None = None,

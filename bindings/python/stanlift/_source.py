@@ -27,7 +27,7 @@ def gather(
         source = Source(code=read_text(file), name=Path(file).name, includes=plain(includes or {}))
         folders.append(Path(file).parent)
     elif file is None and isinstance(code, str) and not _names_a_file(code):
-        source = Source(code=code, name="model.stan", includes=plain(includes or {}))
+        source = Source(code=str(code), name="model.stan", includes=plain(includes or {}))
     else:
         raise ArgumentError("give either the text of a program as `code`, or its path as `file`")
 

@@ -26,8 +26,11 @@ def plain(value: Any) -> Any:
     """Convert a value. What holds no numbers becomes text, which is an error only if it is used."""
     if isinstance(value, np.generic | np.ndarray):
         return _plain_array(value)
-    if value is None or isinstance(value, int | float | str):
-        return value
+    if value is None:
+        return None
+    for builtin in (bool, int, float, str):
+        if isinstance(value, builtin):
+            return builtin(value)  # A pickle must not depend on a subclass.
     if isinstance(value, Mapping):
         return {str(name): plain(field) for name, field in value.items()}
     if isinstance(value, tuple):
@@ -69,7 +72,7 @@ def _begins_with_number(value: object) -> bool:
 def plain_data(data: Any) -> Any:
     """Convert named values: a mapping, the columns of a data frame, JSON text, or the path of a JSON file."""
     if isinstance(data, str) and data.lstrip().startswith("{"):
-        return data
+        return str(data)
     if isinstance(data, str | os.PathLike):
         return read_text(data)
     if hasattr(data, "columns"):

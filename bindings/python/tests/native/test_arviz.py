@@ -1,6 +1,7 @@
 import arviz as az
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -52,3 +53,10 @@ def test_every_kind_of_variable(shapely):
 
 def test_an_approximation(model):
     assert az.summary(model.pathfinder().to_arviz(), kind="stats").shape[0] == 3
+
+
+def test_a_huge_likelihood_is_computed_only_on_request(code):
+    x = np.linspace(0, 1, 30_000)
+    fit = stanlift.Model(code, {"N": x.size, "x": x, "y": np.sin(9 * x)}).laplace(draws=4000)
+    with pytest.warns(stanlift.StanWarning, match="would take 1.0 GB"):
+        assert not hasattr(fit.to_arviz(), "log_likelihood")
