@@ -8,6 +8,7 @@ use stanlift_front::source::SourceMap;
 use stanlift_ir::{Environment, Executable, Instance, Module, Stop};
 use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
+use stanlift_lower::Unsuitable;
 
 use crate::backend::interpreter;
 use crate::cost::Cost;
@@ -129,7 +130,14 @@ pub struct Constrained {
 /// What stops binding.
 enum Unbound {
     Data(DataError),
+    Unsuitable(Unsuitable),
     Run(Error),
+}
+
+impl From<Unsuitable> for Unbound {
+    fn from(error: Unsuitable) -> Self {
+        Self::Unsuitable(error)
+    }
 }
 
 impl From<DataError> for Unbound {
@@ -146,17 +154,35 @@ impl Model {
 
     /// Checks `data` against the program's declarations, and runs its `transformed data`.
     pub fn bind(program: &Program, data: &Data, options: impl Into<Options>) -> Result<Self, Error> {
-        let (options, sources) = (options.into(), &program.0.sources);
+        let options = options.into();
         options.passes.check()?;
+        Self::bound_by(&program.0.sources, options, |run| {
+            stanlift_lower::Model::bind(Arc::clone(&program.0), data, run)
+        })
+    }
+
+    /// The model whose parameters are what the program's guide learns: the guide's own, and then those of this model
+    /// that it does not draw. It gives their [initial values](Self::init) and [constrains](Self::constrain) them.
+    pub fn learned(&self) -> Result<Self, Error> {
+        Self::bound_by(&self.bound.program().sources, self.options.clone(), |run| self.bound.learned(run))
+    }
+
+    /// The model that `bind` makes, given the means to run a module.
+    fn bound_by(
+        sources: &SourceMap,
+        options: Options,
+        bind: impl FnOnce(&mut dyn FnMut(Module) -> Result<Vec<f64>, Unbound>) -> Result<stanlift_lower::Model, Unbound>,
+    ) -> Result<Self, Error> {
         let mut environment = options.environment(Rng::new(options.seed, 0));
         let mut run = |module| options.run_once(module, sources, &mut environment).map_err(Unbound::Run);
-        match deep(|| stanlift_lower::Model::bind(Arc::clone(&program.0), data, &mut run)) {
+        match deep(|| bind(&mut run)) {
             Ok(bound) => {
                 Ok(Self { bound: Arc::new(Deep::new(bound)), options, columns: Arc::default(), code: Arc::default() })
             }
             Err(Unbound::Data(cause)) => {
                 Err(Error::Data { place: Excerpt::new(sources, cause.span), cause: cause.into() })
             }
+            Err(Unbound::Unsuitable(cause)) => Err(Error::unsuitable(cause, sources)),
             Err(Unbound::Run(error)) => Err(error),
         }
     }

@@ -12,12 +12,15 @@ mod data;
 mod density;
 mod errors;
 mod explain;
+mod guide;
 mod language;
 mod layout;
 mod likelihood;
+mod minibatch;
 #[cfg(any(feature = "native", feature = "wasm"))]
 mod networks;
 mod parameter_order;
 mod passes;
 #[cfg(any(feature = "native", feature = "wasm"))]
 mod specialise;
+mod svi;
