@@ -112,3 +112,16 @@ impl PartialEq for Kernel {
         self.name == other.name
     }
 }
+
+/// Marks the upper halves of the vector registers as unused, for generated code to call after a kernel.
+///
+/// faer's assembly does not, and until that is done each instruction in the older encoding, which Cranelift mixes in,
+/// can cost a hundred cycles.
+#[inline]
+pub fn release_wide_registers() {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx") {
+        // SAFETY: the processor has the instruction.
+        unsafe { std::arch::x86_64::_mm256_zeroupper() }
+    }
+}

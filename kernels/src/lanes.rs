@@ -23,17 +23,6 @@ pub(crate) fn on_widest<T>(work: impl FnOnce() -> T) -> T {
     Arch::new().dispatch(work)
 }
 
-/// Marks the upper halves of the vector registers as unused. faer's assembly does not, and until that is done each
-/// instruction in the older encoding, which Cranelift mixes in, can cost a hundred cycles.
-#[inline]
-pub fn release_wide_registers() {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx") {
-        // SAFETY: the processor has the instruction.
-        unsafe { std::arch::x86_64::_mm256_zeroupper() }
-    }
-}
-
 /// `N` registers of reals. Each operation is issued for all of them in turn, which hides its latency.
 #[derive(Clone, Copy)]
 pub(crate) struct Lanes<S: Simd, const N: usize> {

@@ -13,8 +13,7 @@ pub mod random;
 pub mod solvers;
 pub mod special;
 
-pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity};
-pub use lanes::release_wide_registers;
+pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity, release_wide_registers};
 pub use threads::Threads;
 
 /// Every kernel.

@@ -41,7 +41,7 @@ impl Estimator {
             .map_err(|cause| Error::unsuitable(cause, &model.bound.program().sources))?;
         let parameters = learned.unwrap_or(model).dim();
         let len = parameters + 1 + batch.map_or(0, |(_, rows)| rows);
-        let routine = Routine::new(model, module, Function::Gradient)?;
+        let routine = Routine::new(model, module, Function::Gradient)?.on_threads(settings.threads);
         Ok(Self { routine, input: vec![0.0; len], gradient: vec![0.0; len], parameters })
     }
 

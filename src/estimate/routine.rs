@@ -1,6 +1,7 @@
 //! A function that is compiled for one run of variational inference.
 
 use stanlift_ir::{Environment, Instance, Module, Stop};
+use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
 
 use crate::referee::Referee;
@@ -35,6 +36,12 @@ impl Routine {
                 seed: 0,
             })
         })
+    }
+
+    /// Lets large matrix products use so many threads.
+    pub fn on_threads(mut self, threads: usize) -> Self {
+        self.environment.threads = Threads(threads);
+        self
     }
 
     /// Starts the random numbers of the next run.

@@ -1,6 +1,7 @@
 //! The log density that an automatic guide is fitted to.
 
 use stanlift_ir::{Environment, Instance};
+use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
 
 use super::Estimator;
@@ -25,7 +26,8 @@ impl Model {
         let model = self.with_terms(Terms { constants: true, ..self.options.terms });
         let is_stochastic = settings.batches.is_some() || settings.annealing.is_some();
         let estimator = is_stochastic.then(|| Estimator::new(&model, None, settings)).transpose()?;
-        let environment = model.options.environment(Rng::new(0, 0));
+        let environment =
+            Environment { threads: Threads(settings.threads), ..model.options.environment(Rng::new(0, 0)) };
         Ok(Density { model, exact: None, environment, estimator, was_estimated: false })
     }
 }

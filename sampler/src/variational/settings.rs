@@ -10,7 +10,7 @@ const MOST_PARTICLES: usize = 1_000_000;
 pub struct SviSettings {
     /// Decides every random number.
     pub seed: u64,
-    /// How many threads may update a very large guide at once.
+    /// How many threads may share a large matrix product, or the update of a large guide.
     pub threads: usize,
     /// The number of steps, those of a resumed store included. By default the run stops when the ELBO does not rise.
     pub steps: Option<usize>,
