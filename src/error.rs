@@ -173,6 +173,11 @@ impl Excerpt {
         self.sources.locate(self.span)
     }
 
+    /// The place just past its last character.
+    pub fn end(&self) -> Location<'_> {
+        self.sources.locate_end(self.span)
+    }
+
     /// `message`, then the place and its line. Whoever shows an error adds the word "error", once.
     fn quote(&self, message: &impl fmt::Display, help: Option<String>) -> String {
         let text = self.sources.render(Severity::Error, self.span, &message.to_string(), help.as_deref());

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use stanlift_front::{no_includes, typed};
 use stanlift_lower::StandardLibrary;
 
-use crate::Error;
 use crate::stack::{Deep, deep};
+use crate::{Error, Excerpt};
 
 /// A well-typed Stan program, which can be [bound](crate::Model::bind) to any number of data sets.
 #[derive(Clone, Debug)]
@@ -41,5 +41,10 @@ impl Program {
     /// What is valid but doubtful in the program, each with its place and source line.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.0.warnings.iter().map(|warning| warning.render(&self.0.sources))
+    }
+
+    /// The same [`warnings`](Self::warnings) for an editor: each one's cause alone, and the text that it is about.
+    pub fn warning_spans(&self) -> impl Iterator<Item = (String, Excerpt)> {
+        self.0.warnings.iter().map(|warning| (warning.kind.to_string(), Excerpt::new(&self.0.sources, warning.span)))
     }
 }

@@ -53,6 +53,14 @@ struct File {
     start: u32,
 }
 
+impl File {
+    fn locate(&self, offset: usize) -> Location<'_> {
+        let mut lines = self.text[..offset].rsplit('\n');
+        let column = lines.next().map_or(0, |line| line.chars().count()) + 1;
+        Location { file: &self.name, line: lines.count() + 1, column }
+    }
+}
+
 /// The text of a program and of each file that it includes. Clones share the text.
 #[derive(Clone, Debug)]
 pub struct SourceMap {
@@ -117,9 +125,13 @@ impl SourceMap {
     /// The file, line and column at which `span` starts.
     pub fn locate(&self, span: Span) -> Location<'_> {
         let (file, range) = self.resolve(span);
-        let mut lines = file.text[..range.start].rsplit('\n');
-        let column = lines.next().map_or(0, |line| line.chars().count()) + 1;
-        Location { file: &file.name, line: lines.count() + 1, column }
+        file.locate(range.start)
+    }
+
+    /// The place just past the part of `span` that lies in the file where it starts.
+    pub fn locate_end(&self, span: Span) -> Location<'_> {
+        let (file, range) = self.resolve(span);
+        file.locate(range.end)
     }
 
     /// `message`, then `model.stan:LINE:COLUMN`, the quoted source line and any `help`.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use stanlift::sampler::{ColumnSummary, Loo, LooError, Observation, Report};
+use stanlift::sampler::{ChainDraws, ColumnSummary, Draw, Loo, LooError, Observation, Report, Sink, Stats};
 use stanlift::{Draws, Summary, Terms};
 
 use super::threads;
@@ -109,6 +109,15 @@ pub fn log_likelihood(mut arguments: Arguments, host: &Host) -> Result<Value, Er
     }
     let rows = Rows::of(&likelihood.terms, false);
     Ok(Value::record(by_variate.into_iter().map(|(name, it)| (name, rows.array(Kind::Real, &[it.len()], &it)))))
+}
+
+pub fn count_observations(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
+    let model = arguments.required::<Model>("model")?.bound(Terms::default(), host);
+    let (fit, mut first) = (last::<Fit>(arguments, "fit")?, ChainDraws::default());
+    if let Some(values) = fit.draws().chains().iter().find_map(|chain| chain.rows().next()) {
+        first.draw(&Draw { stats: Stats::default(), values, rejection: None }).map_err(Error::data)?;
+    }
+    Ok(model.log_likelihood(&Draws::new(fit.draws().columns().to_vec(), vec![first]))?.names.len().into())
 }
 
 pub fn loo(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {

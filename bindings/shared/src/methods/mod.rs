@@ -14,9 +14,11 @@ type Method = fn(Arguments, &Host) -> Result<Value, Error>;
 
 const METHODS: &[(&str, Method)] = &[
     ("check", models::check),
+    ("problems", models::problems),
     ("missing_include", models::missing_include),
     ("model", models::bind),
     ("describe_model", models::describe),
+    ("columns", sample::columns),
     ("log_density", models::log_density),
     ("gradient", models::gradient),
     ("constrain", models::constrain),
@@ -34,6 +36,7 @@ const METHODS: &[(&str, Method)] = &[
     ("summary", fits::summary),
     ("report", fits::report),
     ("log_likelihood", fits::log_likelihood),
+    ("count_observations", fits::count_observations),
     ("loo", fits::loo),
     ("merge", fits::merge),
     ("to_csv", fits::to_csv),

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::io;
 
-use stanlift::{Backend, Block, Format, Function, Options, Passes, Program, Terms};
+use stanlift::{Backend, Block, Format, Function, Location, Options, Passes, Program, Terms};
 
 use crate::arguments::{Arguments, FromValue, mistyped};
 use crate::data::data;
@@ -25,7 +25,7 @@ impl Source {
         Ok(Self { code, name, includes: arguments.or("includes", Vec::new())?, missing: OnceCell::new() })
     }
 
-    fn check(&self) -> Result<Program, Error> {
+    fn check(&self) -> Result<Program, stanlift::Error> {
         let include = |path: &str| {
             let found = self.includes.iter().find(|(name, _)| name == path);
             found.map(|(_, text)| text.clone()).ok_or_else(|| {
@@ -33,7 +33,7 @@ impl Source {
                 io::Error::new(io::ErrorKind::NotFound, "there is no such file")
             })
         };
-        Ok(Program::with_includes(&self.name, &self.code, include)?)
+        Program::with_includes(&self.name, &self.code, include)
     }
 }
 
@@ -41,6 +41,39 @@ pub fn check(mut arguments: Arguments, _: &Host) -> Result<Value, Error> {
     let source = Source::read(&mut arguments)?;
     arguments.finish()?;
     Ok(Value::list(source.check()?.warnings()))
+}
+
+pub fn problems(mut arguments: Arguments, _: &Host) -> Result<Value, Error> {
+    let source = Source::read(&mut arguments)?;
+    arguments.finish()?;
+    match source.check() {
+        Ok(program) => {
+            let warnings = program.warning_spans().zip(program.warnings());
+            Ok(Value::list(
+                warnings.map(|((cause, at), text)| problem("warning", cause, text, at.location(), at.end())),
+            ))
+        }
+        Err(ref error @ stanlift::Error::Program(ref found)) => {
+            let message =
+                found.error.help().into_iter().fold(found.error.to_string(), |cause, help| cause + "\n" + &help);
+            let end = found.sources.locate_end(found.span);
+            Ok(Value::list([problem("error", message, format!("error: {error}"), found.location(), end)]))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn problem(severity: &str, message: String, text: String, start: Location, end: Location) -> Value {
+    Value::record([
+        ("severity", severity.into()),
+        ("message", message.into()),
+        ("text", text.into()),
+        ("file", start.file.into()),
+        ("line", start.line.into()),
+        ("column", start.column.into()),
+        ("end_line", end.line.into()),
+        ("end_column", end.column.into()),
+    ])
 }
 
 pub fn missing_include(mut arguments: Arguments, _: &Host) -> Result<Value, Error> {
