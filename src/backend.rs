@@ -14,7 +14,7 @@ pub enum Backend {
     /// Machine code for this processor, made by Cranelift.
     #[cfg(feature = "native")]
     Native,
-    /// WebAssembly with f64x2, run by Wasmtime.
+    /// WebAssembly with f64x2, run by Wasmtime, or on `wasm32` by the JavaScript engine.
     #[cfg(feature = "wasm")]
     Wasm,
     /// The interpreter, which runs the IR as it was lowered and differentiates it with a tape.

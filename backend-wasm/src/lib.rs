@@ -1,7 +1,8 @@
 //! Translates stanlift's IR to WebAssembly with f64x2.
 //!
 //! [`emit`] gives a module for any engine, and itself builds for `wasm32`. With the feature `engine`, `compile` gives
-//! an [`Executable`](stanlift_ir::Executable) that runs that module in Wasmtime.
+//! an [`Executable`](stanlift_ir::Executable) that runs that module: in Wasmtime, or on `wasm32` in the JavaScript
+//! engine that runs the compiler.
 //!
 //! ```
 //! let text = "fn square(q: real[2]) mut(out: real[2]) { x = load2 q[0]; y = mul x, x; store out[0], y }";
@@ -31,12 +32,16 @@
 //! entry point is function 0, and `serve` may re-enter the module to run a solver's callback. A module that guards its
 //! indices traps only when the engine's stack is full, which a host reports as [`TooDeep`](stanlift_ir::Stop::TooDeep).
 
-#[cfg(feature = "engine")]
+#[cfg(all(feature = "engine", not(target_family = "wasm")))]
 mod engine;
 mod function;
+#[cfg(all(feature = "engine", target_family = "wasm"))]
+mod linked;
 mod module;
 
-#[cfg(feature = "engine")]
+#[cfg(all(feature = "engine", not(target_family = "wasm")))]
 pub use engine::{Error, Wasm, compile};
 pub use function::LOWEST_ADDRESS;
+#[cfg(all(feature = "engine", target_family = "wasm"))]
+pub use linked::{Error, Wasm, compile};
 pub use module::{ENTER, Emitted, emit};

@@ -96,7 +96,7 @@ test("aborting stops an endless loop, and the next fit works", async () => {
 test("errors have their places, and the next fit works", async () => {
   const fatal = 'parameters { real x; }\nmodel { fatal_error("no"); }';
   await assert.rejects(sample({ code: fatal }), (error) => error instanceof StanError && error.line === 2);
-  await assert.rejects(sample({ code: "model { x }" }), { kind: "program", line: 1, column: 11 });
+  await assert.rejects(sample({ code: "model { x }" }), { kind: "program", line: 1, column: 9 });
   await assert.rejects(sample({ code: ENDLESS_RECURSION, inits: { x: 1 } }), /nest too deeply/);
   await assert.rejects(sample({ code: GAMMA, drawz: 5 }), /no option `drawz`/);
   await assert.rejects(sample({ code: GAMMA, chains: 0 }), { kind: "argument" });
