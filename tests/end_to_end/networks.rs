@@ -2,8 +2,9 @@
 
 use approx::assert_relative_eq;
 use stanlift::ir::Module;
+use stanlift::sampler::variational::Elbo;
 use stanlift::sampler::{Evaluator, Model as _};
-use stanlift::{Backend, Data, Function, Model};
+use stanlift::{Backend, Data, Datum, Family, Function, Model, SviSettings};
 
 /// The number of steps is known only at run time.
 const PREAMBLE: &str = "
@@ -80,4 +81,39 @@ fn threads_change_no_digit() {
     evaluator.set_threads(3);
     let density = evaluator.log_density(&point, &mut gradient).unwrap();
     assert!((density, gradient) == model.gradient(&point).unwrap());
+}
+
+/// The ELBO of an example before and after some steps on batches of one row.
+fn trained(source: &str, data: &Data) -> [Elbo; 2] {
+    let model = Model::new(source, data, Backend::default()).unwrap();
+    let batches = Some(model.batches("N", 1).unwrap());
+    let settings = SviSettings { steps: Some(1500), step_size: Some(0.01), batches, ..SviSettings::default() };
+    let mut svi = model.svi(Family::Program, &settings).unwrap();
+    let before = svi.elbo(500).unwrap();
+    svi.fit().unwrap();
+    [before, svi.elbo(500).unwrap()]
+}
+
+#[test]
+fn the_autoencoder_beats_independent_pixels() {
+    let data = Data::from_json(include_str!("../../examples/vae.json")).unwrap();
+    let [_, after] = trained(include_str!("../../examples/vae.stan"), &data);
+    let independent = 18.0 * (1.0_f64 / 3.0).ln() + 36.0 * (2.0_f64 / 3.0).ln();
+    assert!(after.value > independent + 3.0 && after.value < -6.0 * 6.0_f64.ln(), "{after:?}");
+}
+
+#[test]
+fn the_markov_model_learns_and_its_padding_adds_nothing() {
+    let data = Data::from_json(include_str!("../../examples/deep_markov.json")).unwrap();
+    let source = include_str!("../../examples/deep_markov.stan");
+    let [before, after] = trained(source, &data);
+    assert!(after.value > before.value + 5.0 && after.value < 0.0, "{before:?} {after:?}");
+
+    let one_step = |longest: usize| {
+        let x = Datum::array(&[longest, 1, 3], [1, 0, 0].repeat(longest));
+        let data = data.clone().with("N", 1).with("T", longest as f64).with("steps", [1]).with("x", x);
+        let model = Model::new(source, &data, Backend::default()).unwrap();
+        model.svi(Family::Program, &SviSettings::default()).unwrap().elbo(1).unwrap().value
+    };
+    assert_relative_eq!(one_step(5), one_step(1), max_relative = 1e-12);
 }
