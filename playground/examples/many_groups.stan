@@ -1,4 +1,4 @@
-// A success rate for each of many groups, which borrow strength from one another.
+// Success rates of many groups, which borrow strength from one another.
 // The program simulates its own counts, with mu = -0.5 and tau = 0.8.
 data {
   int<lower=1> groups;

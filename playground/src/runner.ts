@@ -13,7 +13,7 @@ import type { TracesView } from "./views/traces";
 
 const DEFAULTS = { chains: 4, draws: 1000 };
 /** Enough for the bands to keep up with a hand. */
-const SKETCH = { chains: 1, warmup: 100, draws: 300, seed: 1 };
+const SKETCH = { chains: 1, warmup: 100, draws: 400, seed: 1 };
 /** How long a dragged point must rest before it gets a full run. */
 const REST_MILLISECONDS = 300;
 

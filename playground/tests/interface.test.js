@@ -93,6 +93,12 @@ scenario(
 
 scenario("every tab passes axe's checks of labels and contrast, in light and dark", async (user, page) => {
   await page.evaluate(axe.source);
+  // So few draws bring warnings, and the edit an error.
+  await user.set({ "Draws per chain": 20 });
+  await user.press("Run");
+  await user.finished();
+  await user.editor("Program").press("?");
+  await user.button("Line 1").waitFor();
   for (const colorScheme of ["light", "dark"]) {
     await page.emulateMedia({ colorScheme });
     for (const name of ["Curve", "Draws", "Summary", "Compiler"]) {

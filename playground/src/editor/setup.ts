@@ -24,7 +24,7 @@ const theme = EditorView.theme({
   ".cm-lineWrapping .cm-line": { paddingLeft: "calc(4ch + 6px)", textIndent: "-4ch" },
   ".cm-gutters": { background: "var(--surface)", color: "var(--faint)", border: "none" },
   ".cm-lineNumbers .cm-gutterElement": { minWidth: "38px", padding: "0 8px" },
-  ".cm-placeholder": { color: "var(--muted)" },
+  ".cm-placeholder": { color: "var(--muted)", textIndent: "0" },
   ".cm-tooltip, .cm-panels": { background: "var(--page)", color: "var(--text)", borderColor: "var(--line)" },
   ".cm-button, .cm-textfield": { background: "var(--surface)", borderColor: "var(--line)" },
   ".cm-searchMatch, &.cm-focused .cm-matchingBracket": { background: "var(--highlight)" },

@@ -37,8 +37,10 @@ export class Plot {
     const { clientWidth: width, clientHeight: height } = this.#canvas;
     const context = width > 0 && this.#canvas.getContext("2d");
     if (!context) return;
-    this.#canvas.width = Math.round(width * devicePixelRatio);
-    this.#canvas.height = Math.round(height * devicePixelRatio);
+    const pixels = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+    // Setting a size allocates a new bitmap, even if it is the same size.
+    if (pixels.width === this.#canvas.width && pixels.height === this.#canvas.height) context.reset();
+    else Object.assign(this.#canvas, pixels);
     context.scale(devicePixelRatio, devicePixelRatio);
     const style = getComputedStyle(this.#canvas);
     context.font = `11px ${style.fontFamily}`;
@@ -73,8 +75,12 @@ export function bottomAxis({ context, width, height, colour }: Surface, scale: S
   context.textAlign = "center";
   context.textBaseline = "bottom";
   context.fillStyle = colour("muted");
+  let free = 0;
   for (const [x, label] of ticks(scale, count)) {
     const half = context.measureText(label).width / 2;
-    context.fillText(label, Math.min(Math.max(x, half), width - half), height);
+    const middle = Math.min(Math.max(x, half), width - half);
+    if (middle - half < free) continue;
+    context.fillText(label, middle, height);
+    free = middle + half + 8;
   }
 }

@@ -1,3 +1,4 @@
+import { merge } from "d3-array";
 import type { Batch } from "stanlift";
 
 /** Plots of longer chains are thinned, so that painting them never holds up the page. */
@@ -42,7 +43,7 @@ export class Draws {
 
   /** A column's finite values, from all chains. */
   pooled(name: string): number[] {
-    return this.chains(name).flat().filter(Number.isFinite);
+    return merge<number>(this.chains(name)).filter(Number.isFinite);
   }
 }
 

@@ -14,7 +14,9 @@ interface Statistic {
   order: "ascending" | "descending";
 }
 
-const estimate = (value: number, { sd }: SummaryRow): string => formatEstimate(value, sd);
+/** Heavy tails inflate the standard deviation, which alone would round the quantiles away. */
+const estimate = (value: number, { sd, q5, q95 }: SummaryRow): string =>
+  formatEstimate(value, Math.min(sd, q95 - q5 || sd));
 const whole = (value: number): string => formatCount(Math.round(value));
 
 const STATISTICS: Statistic[] = [
@@ -60,7 +62,7 @@ export class SummaryView {
       ? element("li", { className: "sound" }, "The diagnostics found no problem.")
       : element("li", { className: "muted" }, "The summary appears when a run has finished.");
     find(".verdict", this.#panel).replaceChildren(...(warnings.length > 0 ? warnings : [otherwise]));
-    const badge = element("span", { className: "badge", ariaLabel: `warnings: ${warnings.length}` });
+    const badge = element("span", { className: "badge", role: "img", ariaLabel: `warnings: ${warnings.length}` });
     badge.append(String(warnings.length));
     find("#summary-tab").replaceChildren("Summary", ...(warnings.length > 0 ? [badge] : []));
     this.#table.hidden = !summary;

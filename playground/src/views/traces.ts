@@ -7,6 +7,8 @@ import { Draws, isSamplerColumn } from "../sampling/draws";
 import { Picker } from "./picker";
 
 const PAGE_SIZE = 6;
+/** Painting at every batch would take a processor from the chains. */
+const REFRESH_MILLISECONDS = 80;
 
 export function meanAndSd(values: number[]): string {
   if (values.length === 0) return "no finite draws";
@@ -60,6 +62,7 @@ export class TracesView {
   #draws = new Draws();
   #columns: readonly string[] = [];
   #chosen: string[] = [];
+  #timer: number | undefined;
 
   constructor() {
     find("#draws").append(this.picker.root, this.#legend, ...this.#cards.map(({ root }) => root));
@@ -68,7 +71,7 @@ export class TracesView {
   show(draws: Draws): void {
     this.#draws = draws;
     if (draws.columns === this.#columns) {
-      this.#refresh();
+      this.#timer ??= window.setTimeout(() => this.#refresh(), REFRESH_MILLISECONDS);
       return;
     }
     this.#columns = draws.columns;
@@ -76,6 +79,8 @@ export class TracesView {
   }
 
   #refresh(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
     for (const [index, card] of this.#cards.entries()) card.show(this.#draws, this.#chosen[index]);
     const divergent = this.#draws.chains("divergent__");
     this.#legend.replaceChildren(...divergent.map((_, chain) => key(`Chain ${chain + 1}`, chainColour(chain))));
