@@ -46,7 +46,7 @@ impl<'a> Frame<'a> {
 impl<'a> Drawn<'a> {
     /// The guide's log density at the value.
     pub fn log_density(&self) -> Real<'a> {
-        let (cx, operands) = (self.cx, [&[self.value.clone()], &self.arguments[..]].concat());
+        let (cx, operands) = (self.cx, [std::slice::from_ref(&self.value), &self.arguments].concat());
         let terms = match self.draw.is_elementwise {
             true => Tensor::lazy(self.value.shape(), move |index| {
                 call(cx, "lpdf", &Type::Real, at(&operands, index)).number()
