@@ -51,14 +51,14 @@ class DeepMarkov(Network):
         self.flows = nn.ModuleList(self.flow(weights, k) for k in range(len(weights["w_flow1"])))
 
     @staticmethod
-    def flow(weights: dict[str, Tensor], k: int) -> AffineAutoregressive:
+    def flow(weights: dict[str, Tensor], k: int) -> AutoRegressiveNN:
         hidden, size = weights["w_flow1"][k].shape
         order = torch.arange(size)
         network = AutoRegressiveNN(size, [hidden], permutation=order.flip(0) if k % 2 else order)
         for layer, name in zip(network.layers, ["flow1", "flow2"], strict=True):
             layer.weight.data.copy_(weights[f"w_{name}"][k])
             layer.bias.data.copy_(weights[f"b_{name}"][k])
-        return AffineAutoregressive(network, stable=True)
+        return network
 
     def transition(self, z: Tensor) -> dist.Normal:
         gate = torch.sigmoid(self.layer("gate2", relu(self.layer("gate1", z))))
@@ -91,5 +91,7 @@ class DeepMarkov(Network):
             for t, future in enumerate(self.futures(x, lengths)):
                 hidden = 0.5 * (torch.tanh(self.layer("past", z)) + future)
                 base = dist.Normal(self.layer("loc", hidden), softplus(self.layer("scale", hidden))).to_event(1)
-                guide = dist.TransformedDistribution(base, list(self.flows)) if self.flows else base
+                # A transform remembers only its latest input, so one shared between times would have to be inverted.
+                flows = [AffineAutoregressive(network, stable=True) for network in self.flows]
+                guide = dist.TransformedDistribution(base, flows) if flows else base
                 z = pyro.sample(f"z{t}", guide.mask(t < lengths))

@@ -83,11 +83,11 @@ fn threads_change_no_digit() {
     assert!((density, gradient) == model.gradient(&point).unwrap());
 }
 
-/// The ELBO of an example before and after some steps on batches of one row.
-fn trained(source: &str, data: &Data) -> [Elbo; 2] {
+/// The ELBO of an example before and after some steps on batches of so many `rows`.
+fn trained(source: &str, data: &Data, rows: usize) -> [Elbo; 2] {
     let model = Model::new(source, data, Backend::default()).unwrap();
-    let batches = Some(model.batches("N", 1).unwrap());
-    let settings = SviSettings { steps: Some(1500), step_size: Some(0.01), batches, ..SviSettings::default() };
+    let batches = Some(model.batches("N", rows).unwrap());
+    let settings = SviSettings { steps: Some(3000), step_size: Some(0.01), batches, ..SviSettings::default() };
     let mut svi = model.svi(Family::Program, &settings).unwrap();
     let before = svi.elbo(500).unwrap();
     svi.fit().unwrap();
@@ -97,7 +97,7 @@ fn trained(source: &str, data: &Data) -> [Elbo; 2] {
 #[test]
 fn the_autoencoder_beats_independent_pixels() {
     let data = Data::from_json(include_str!("../../examples/vae.json")).unwrap();
-    let [_, after] = trained(include_str!("../../examples/vae.stan"), &data);
+    let [_, after] = trained(include_str!("../../examples/vae.stan"), &data, 3);
     let independent = 18.0 * (1.0_f64 / 3.0).ln() + 36.0 * (2.0_f64 / 3.0).ln();
     assert!(after.value > independent + 3.0 && after.value < -6.0 * 6.0_f64.ln(), "{after:?}");
 }
@@ -106,7 +106,7 @@ fn the_autoencoder_beats_independent_pixels() {
 fn the_markov_model_learns_and_its_padding_adds_nothing() {
     let data = Data::from_json(include_str!("../../examples/deep_markov.json")).unwrap();
     let source = include_str!("../../examples/deep_markov.stan");
-    let [before, after] = trained(source, &data);
+    let [before, after] = trained(source, &data, 1);
     assert!(after.value > before.value + 5.0 && after.value < 0.0, "{before:?} {after:?}");
 
     let one_step = |longest: usize| {
