@@ -4,7 +4,27 @@
 
 use std::ops::{Add, BitAnd, Div, Mul, Neg, Not, Sub};
 
-use pulp::{Arch, Simd, bytemuck};
+#[cfg(not(target_feature = "simd128"))]
+pub(crate) use pulp::Arch;
+use pulp::{Simd, bytemuck};
+
+/// WebAssembly has one instruction set, so no kernel needs a second copy to fall back on.
+#[cfg(target_feature = "simd128")]
+pub(crate) struct Arch(pulp::wasm::Simd128);
+
+#[cfg(target_feature = "simd128")]
+impl Arch {
+    #[inline(always)]
+    pub fn new() -> Self {
+        // SAFETY: this is compiled for that set.
+        Self(unsafe { pulp::wasm::Simd128::new_unchecked() })
+    }
+
+    #[inline(always)]
+    pub fn dispatch<Op: pulp::WithSimd>(self, op: Op) -> Op::Output {
+        op.with_simd(self.0)
+    }
+}
 
 /// Adding this to a small real rounds it to an integer, which the low bits of the sum then hold.
 pub(crate) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;

@@ -17,7 +17,7 @@ use std::marker::PhantomData;
 
 use pulp::{Scalar, Simd, WithSimd};
 
-use crate::lanes::{Lanes, Mask};
+use crate::lanes::{Arch, Lanes, Mask};
 use crate::special;
 
 /// Sets each element of its output to a function of that element of each input.
@@ -133,7 +133,7 @@ macro_rules! functions {
 
         $(#[$doc])*
         pub fn $name(inputs: &[&[f64]], output: &mut [f64]) {
-            pulp::Arch::new().dispatch(Map::<$function, _>::new(inputs, output));
+            Arch::new().dispatch(Map::<$function, _>::new(inputs, output));
         }
     )*};
 }

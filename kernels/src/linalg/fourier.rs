@@ -3,7 +3,11 @@
 use std::cell::RefCell;
 
 use pulp::bytemuck::cast_slice_mut;
-use rustfft::{FftDirection, FftPlanner};
+use rustfft::FftDirection;
+#[cfg(not(target_family = "wasm"))]
+use rustfft::FftPlanner;
+#[cfg(target_family = "wasm")]
+use small::FftPlanner;
 
 use super::operands::{differentiable, each_mut, sizes};
 use super::scratch::Scratch;
@@ -44,5 +48,34 @@ fn transform(ints: &[i64], values: &mut [f64], conjugated: bool) {
     plan.process_with_scratch(cast_slice_mut(values), cast_slice_mut(&mut scratch));
     if inverse != 0 {
         scale(values, (n as f64).recip());
+    }
+}
+
+/// The library's planner brings all its algorithms, which would be a seventh of what a browser downloads.
+#[cfg(target_family = "wasm")]
+mod small {
+    use std::sync::Arc;
+
+    use rustfft::algorithm::{BluesteinsAlgorithm, Radix4};
+    use rustfft::{Fft, FftDirection};
+
+    pub struct FftPlanner<T>(Vec<Arc<dyn Fft<T>>>);
+
+    impl FftPlanner<f64> {
+        pub fn new() -> Self {
+            Self(Vec::new())
+        }
+
+        pub fn plan_fft(&mut self, n: usize, direction: FftDirection) -> Arc<dyn Fft<f64>> {
+            if let Some(known) = self.0.iter().find(|plan| plan.len() == n && plan.fft_direction() == direction) {
+                return Arc::clone(known);
+            }
+            let plan: Arc<dyn Fft<f64>> = match n.is_power_of_two() {
+                true => Arc::new(Radix4::new(n, direction)),
+                false => Arc::new(BluesteinsAlgorithm::new(n, self.plan_fft((2 * n).next_power_of_two(), direction))),
+            };
+            self.0.push(Arc::clone(&plan));
+            plan
+        }
     }
 }

@@ -134,7 +134,8 @@ fn multiply_plainly(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]:
 pub(crate) fn multiply_views(c: MatMut<f64>, mode: Accum, scale: f64, a: MatRef<f64>, b: MatRef<f64>) {
     let ((m, k), n) = (a.shape(), b.ncols());
     let is_modest = n.min(k) <= THIN || m * k <= SMALL_FACTOR;
-    if is_modest && tiles::accepts(c.rb(), a, b) {
+    // The library's product has no SIMD on WebAssembly.
+    if (is_modest || cfg!(target_family = "wasm")) && tiles::accepts(c.rb(), a, b) {
         tiles::multiply(c, mode, scale, a, b);
     } else {
         faer::linalg::matmul::matmul(c, mode, a, b, scale, Par::Seq);

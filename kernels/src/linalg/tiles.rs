@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::slice;
 
 use faer::{Accum, MatMut, MatRef};
-use pulp::{Arch, Scalar, Simd, WithSimd};
+use pulp::{Scalar, Simd, WithSimd};
 
-use crate::lanes::{Lanes, compiled_for};
+use crate::lanes::{Arch, Lanes, compiled_for};
 
 /// A large matrix is read so many columns at a time, which is few enough for the processor to fetch them ahead.
 const STREAMS: usize = 16;

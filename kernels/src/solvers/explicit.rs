@@ -3,12 +3,13 @@
 use std::array;
 
 use pulp::bytemuck::{cast_slice, cast_slice_mut};
-use pulp::{Arch, Scalar, Simd, WithSimd};
+use pulp::{Scalar, Simd, WithSimd};
 
 use super::function::Function;
 use super::initial_value::{Form, Limits, Problem, check_step, solve};
 use super::track::{ENTRY, STAGES, Track, scaled};
 use super::{sensitivities, solver};
+use crate::lanes::Arch;
 use crate::linalg::scratch::Scratch;
 use crate::{Arguments, Fault, Kernel};
 

@@ -1,7 +1,7 @@
 //! Bessel functions.
 
 use super::dual::Dual;
-use super::{LN_SQRT_2PI, digamma, lgamma, scale_log};
+use super::{LN_SQRT_2PI, digamma, large, lgamma, scale_log};
 
 /// From this √(v² + x²) on, Debye's expansion of Iᵥ(x) is exact to rounding.
 const DEBYE_RADIUS: f64 = 40.0;
@@ -39,12 +39,12 @@ fn parity(n: f64, applies: bool) -> f64 {
 
 /// Jₙ(x), for whole n.
 pub fn bessel_j(n: f64, x: f64) -> f64 {
-    parity(n, (n < 0.0) != (x < 0.0)) * xsf::bessel_j(n.abs(), x.abs())
+    parity(n, (n < 0.0) != (x < 0.0)) * large::bessel_j(n.abs(), x.abs())
 }
 
 /// Yₙ(x), for whole n and x ≥ 0.
 pub fn bessel_y(n: f64, x: f64) -> f64 {
-    parity(n, n < 0.0) * xsf::bessel_y(n.abs(), x)
+    parity(n, n < 0.0) * large::bessel_y(n.abs(), x)
 }
 
 /// Iₙ(x), for whole n.
@@ -54,7 +54,7 @@ pub fn bessel_i(n: f64, x: f64) -> f64 {
 
 /// Kₙ(x), for whole n and x ≥ 0.
 pub fn bessel_k(n: f64, x: f64) -> f64 {
-    parity(n, false) * xsf::bessel_k(n.abs(), x)
+    parity(n, false) * large::bessel_k(n.abs(), x)
 }
 
 /// ln Iᵥ(x), for v ≥ −1 and x ≥ 0.

@@ -1,6 +1,7 @@
 //! The generalised hypergeometric function.
 
 use super::dual::Dual;
+use super::large;
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
 /// The most terms to sum for a derivative.
@@ -50,7 +51,7 @@ fn pull_back(arguments: PullbackArguments) {
 }
 
 fn evaluate(a: &[f64], b: &[f64], z: f64) -> f64 {
-    xsf::hyppfq(a, b, z).unwrap_or(f64::NAN)
+    large::hyppfq(a, b, z).unwrap_or(f64::NAN)
 }
 
 /// A hypergeometric series, with its upper parameters listed before its lower ones.

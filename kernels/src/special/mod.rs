@@ -4,7 +4,11 @@
 //! derivative, in that argument, of the function named by the rest.
 
 mod bessel;
+#[cfg(any(target_family = "wasm", test))]
+mod compact;
 mod dual;
+#[cfg(any(target_family = "wasm", test))]
+mod exponential;
 mod gamma;
 mod hypergeometric;
 mod incomplete_beta;
@@ -24,6 +28,11 @@ pub use lambert::*;
 pub use libm::{acosh, asinh, atanh};
 pub use normal::*;
 pub use von_mises::*;
+
+#[cfg(target_family = "wasm")]
+use self::compact as large;
+#[cfg(not(target_family = "wasm"))]
+use ::xsf as large;
 
 /// ln √(2π).
 pub const LN_SQRT_2PI: f64 = 0.918_938_533_204_672_8;

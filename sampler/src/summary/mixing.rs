@@ -1,9 +1,10 @@
 //! R-hat and effective sample size (Vehtari, Gelman, Simpson, Carpenter and Bürkner, 2021).
 
-use std::cell::RefCell;
+use std::cell::Cell;
 
-use rustfft::FftPlanner;
+use rustfft::algorithm::Radix4;
 use rustfft::num_complex::Complex;
+use rustfft::{Fft, FftDirection, Length};
 
 use crate::vector::{dot, mean, variance};
 
@@ -12,8 +13,8 @@ use crate::vector::{dot, mean, variance};
 const DIRECT_LAGS: usize = 48;
 
 thread_local! {
-    /// It keeps its plans, which cost more than the transforms do.
-    static PLANNER: RefCell<FftPlanner<f64>> = RefCell::new(FftPlanner::new());
+    /// The latest plan, which costs more than its transforms do.
+    static PLAN: Cell<Option<Radix4<f64>>> = const { Cell::new(None) };
 }
 
 /// Half-chains of equal length, laid end to end, each with its own mean taken off.
@@ -81,7 +82,8 @@ impl Halves {
     /// For each lag, the sum over all halves of the products of values that far apart.
     fn lagged_products(&self) -> Vec<f64> {
         let padded = (2 * self.length).next_power_of_two();
-        let transform = PLANNER.with_borrow_mut(|planner| planner.plan_fft_forward(padded));
+        let transform = PLAN.take().filter(|plan| plan.len() == padded);
+        let transform = transform.unwrap_or_else(|| Radix4::new(padded, FftDirection::Forward));
         let mut power = vec![Complex::ZERO; padded];
         for half in self.centred.chunks_exact(self.length) {
             let mut spectrum: Vec<_> = half.iter().map(Complex::from).collect();
@@ -91,6 +93,7 @@ impl Halves {
         }
         // The power spectrum is real and even, so the forward transform also inverts it.
         transform.process(&mut power);
+        PLAN.set(Some(transform));
         power[..self.length].iter().map(|sum| sum.re / padded as f64).collect()
     }
 }
