@@ -43,7 +43,7 @@ export class Workspace {
       });
       return made;
     };
-    const hint = placeholder('Paste or drop JSON: {"N": 2, "y": [1, 3]}');
+    const hint = placeholder('Paste or drop JSON: {"y": [1, 3]}');
     this.#program = editor("#program", [editing("Program"), stan, problems(find("#problems"))]);
     this.#data = editor("#data", [editing("Data"), json(), hint]);
 

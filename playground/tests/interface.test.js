@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import axe from "axe-core";
-import { eventually, PHONE, scenario } from "./playground.js";
+import { assertNear, eventually, PHONE, scenario } from "./playground.js";
 
 const slope = async (page) => Number.parseFloat(await page.locator("dt:text-is('slope') + dd").textContent());
 const lastPoint = (page) => page.getByRole("button", { name: /^Point 12:/ });
@@ -18,7 +18,7 @@ async function drag(user, page, { down, move, up }) {
   for (let step = 1; step <= 10; step++) await move(x, y + 15 * step);
   await eventually(async () => assert.ok((await slope(page)) < before - 0.08));
   assert.match(await user.status.textContent(), /Refitting/);
-  assert.ok(Math.abs((await centre(lastPoint(page))).y - y - 150) < 2);
+  await eventually(async () => assertNear((await centre(lastPoint(page))).y, y + 150, 2));
   await up();
   await user.finished();
   assert.ok((await user.estimates("slope")).Mean < before - 0.08);
