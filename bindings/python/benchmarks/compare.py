@@ -1,7 +1,7 @@
 """Times the package beside the command, and its gradient call beside stanli's and BridgeStan's.
 
     pip install stanli bridgestan
-    python bindings/python/benchmark.py target/release/stanlift examples/*.stan
+    python bindings/python/benchmarks/compare.py target/release/stanlift examples/*.stan
 
 Each program has its data in a JSON file beside it. A figure is the best of several runs, taken in turn with its rivals'.
 """
