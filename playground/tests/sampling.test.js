@@ -61,7 +61,7 @@ scenario("traces and histograms grow during a run, and stay when it is stopped",
 });
 
 scenario("any of thousands of columns can be found", async (user) => {
-  await user.set({ Chains: 2, "Draws per chain": 50 });
+  await user.set({ Seed: 1, Chains: 2, "Draws per chain": 50 });
   await user.run(`generated quantities {
     real a = not_a_number(); int ab = 7; real huge = 1e308 * uniform_rng(-1, 1); matrix[50, 100] m;
     for (i in 1:50) for (j in 1:100) m[i, j] = normal_rng(1000 * i + j, 0.01);
@@ -70,7 +70,7 @@ scenario("any of thousands of columns can be found", async (user) => {
   const panel = await user.tab("Draws");
   const shown = () => panel.locator("figure:visible code").allTextContents();
   await panel.getByText("no finite draws").waitFor();
-  await panel.getByText("7 ± 0").waitFor();
+  await panel.getByText("7 ± 0", { exact: true }).waitFor();
   await user.press("a");
   assert.deepEqual(await shown(), ["a"]);
   await panel.getByRole("searchbox").fill("ab, m[37, 42]");
