@@ -159,7 +159,7 @@ pub(crate) fn multiply(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, 
 /// Like [`multiply`]. A large product is cut into pieces by its sizes alone, so that threads cannot change its rounding.
 #[inline]
 fn multiply_on(threads: Threads, c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]: [usize; 3]) {
-    if cfg!(target_family = "wasm") || m.min(k).min(n) < GRAIN / 2 || (m * k).saturating_mul(n) < SHARED_WORK {
+    if cfg!(target_family = "wasm") || m.min(k).min(n) <= THIN || (m * k).saturating_mul(n) < SHARED_WORK {
         return multiply(c, mode, a, b, [m, k, n]);
     }
     multiply_in_pieces(threads, MatMut::from_column_major_slice_mut(c, m, n), mode, a.view(m, k), b.view(k, n));

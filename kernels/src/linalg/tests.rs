@@ -37,7 +37,7 @@ fn assert_orthonormal<T: Scalar>(q: &Matrix<T>) {
 fn products_of_every_shape() {
     let thin = (1..=19).flat_map(|k| [[37, k, 1], [1, k, 44], [1, 40 + k, 1], [k, 1, 35]]);
     let tiled = (1..=14).flat_map(|m| (1..=10).map(move |n| [m, 3 + m % 7, n]));
-    let large = [[131, 70, 1], [101, 90, 6], [50, 51, 18], [40, 0, 1], [61, 50, 53], [401, 20, 21], [7, 30, 799]];
+    let large = [[131, 70, 1], [101, 90, 6], [50, 51, 18], [40, 0, 1], [61, 50, 53], [401, 20, 21], [17, 30, 799]];
     for [m, k, n] in thin.chain(tiled).chain(large).chain([
         [0, 3, 2],
         [2, 0, 3],
