@@ -77,21 +77,22 @@ pub(super) fn pull_back_product(a: &[f64], b: &[f64], seed: &[f64], adjoints: [&
 }
 
 /// Each adjoint lies as its factor does.
-#[inline]
+#[inline(always)]
 fn pull_back_on(threads: Threads, [a, b]: [Factor; 2], seed: &[f64], adjoints: [&mut [f64]; 2], [m, k, n]: [usize; 3]) {
     let ([a_adjoint, b_adjoint], seed) = (adjoints, Factor::plain(seed));
-    let add = |adjoint: &mut [f64], factor: Factor, left: Factor, right: Factor, [m, k, n]: [usize; 3]| {
-        if !adjoint.is_empty() && !seed.values.is_empty() {
-            let (left, right, sizes) = if factor.is_transposed {
-                (right.flipped(), left.flipped(), [n, k, m])
-            } else {
-                (left, right, [m, k, n])
-            };
-            multiply_on(threads, adjoint, Accum::Add, left, right, sizes);
-        }
-    };
-    add(a_adjoint, a, seed, b.flipped(), [m, n, k]);
-    add(b_adjoint, b, a.flipped(), seed, [k, m, n]);
+    if seed.values.is_empty() {
+        return;
+    }
+    if !a_adjoint.is_empty() {
+        let (left, right, sizes) =
+            if a.is_transposed { (b, seed.flipped(), [k, n, m]) } else { (seed, b.flipped(), [m, n, k]) };
+        multiply_on(threads, a_adjoint, Accum::Add, left, right, sizes);
+    }
+    if !b_adjoint.is_empty() {
+        let (left, right, sizes) =
+            if b.is_transposed { (seed.flipped(), a, [n, m, k]) } else { (a.flipped(), seed, [k, m, n]) };
+        multiply_on(threads, b_adjoint, Accum::Add, left, right, sizes);
+    }
 }
 
 /// One side of a product: a column-major matrix or its transpose.
@@ -157,7 +158,7 @@ pub(crate) fn multiply(c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, 
 }
 
 /// Like [`multiply`]. A large product is cut into pieces by its sizes alone, so that threads cannot change its rounding.
-#[inline]
+#[inline(always)]
 fn multiply_on(threads: Threads, c: &mut [f64], mode: Accum, a: Factor, b: Factor, [m, k, n]: [usize; 3]) {
     if cfg!(target_family = "wasm") || m.min(k).min(n) <= THIN || (m * k).saturating_mul(n) < SHARED_WORK {
         return multiply(c, mode, a, b, [m, k, n]);
