@@ -7,9 +7,11 @@ mod flat;
 mod host;
 mod values;
 
+use std::sync::atomic::Ordering;
+
 use stanlift::Terms;
 use stanlift::sampler::display_name;
-use stanlift_bindings::{Error, Model, Value};
+use stanlift_bindings::{Error, Host, Model, Value};
 use wasm_bindgen::prelude::*;
 
 use values::Thrown;
@@ -55,21 +57,26 @@ impl Held {
 
 /// Evaluates a log density by the call that the sampler makes.
 #[wasm_bindgen]
-pub struct Density(stanlift_bindings::Density);
+pub struct Density {
+    density: stanlift_bindings::Density,
+    host: Host,
+}
 
 #[wasm_bindgen]
 impl Density {
     /// Compiles the gradient.
     #[wasm_bindgen(constructor)]
     pub fn new(model: &Held, jacobian: bool, constants: bool) -> Result<Self, Thrown> {
-        Ok(Self(model.model()?.density(Terms { jacobian, constants }, &host::new())?))
+        let host = host::new();
+        Ok(Self { density: model.model()?.density(Terms { jacobian, constants }, &host)?, host })
     }
 
     /// The log density and then its gradient, from the last of so many evaluations.
     pub fn evaluate(&mut self, point: &[f64], times: u32) -> Result<Vec<f64>, Thrown> {
-        let mut result = vec![0.0; 1 + self.0.dim()];
+        self.host.cancelled.store(false, Ordering::Relaxed);
+        let mut result = vec![0.0; 1 + self.density.dim()];
         for _ in 0..times {
-            result[0] = self.0.gradient(point, &mut result[1..])?;
+            result[0] = self.density.gradient(point, &mut result[1..])?;
         }
         Ok(result)
     }

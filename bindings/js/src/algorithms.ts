@@ -1,7 +1,7 @@
 /** The recommended interface, which does its work in workers. */
 import { call } from "./call.js";
 import { argumentError, requireCount } from "./error.js";
-import { StoredFit } from "./fit.js";
+import { StoredFit, StoredSviFit } from "./fit.js";
 import type { Event, Job } from "./jobs.js";
 import { init } from "./load.js";
 import { runAll } from "./pool.js";
@@ -9,6 +9,7 @@ import { unflatten } from "./tensor.js";
 import { cores } from "./threads.js";
 import type * as types from "./types.js";
 import { snapshot } from "./values.js";
+import { REHEARSAL } from "./warm-up.js";
 
 const DEFAULT_CHAINS = 4;
 
@@ -57,6 +58,18 @@ export function pathfinder(options: types.PathfinderOptions): Promise<types.Fit>
   return fit("pathfinder", options);
 }
 
+/** Fits a guide by stochastic variational inference, and draws from it. */
+export async function svi(options: types.SviOptions): Promise<types.SviFit> {
+  const { resume, onProgress, ...rest } = options;
+  const plain = job("svi", rest);
+  const whole = { ...plain, options: { ...plain.options, resume: resume?.slice() }, wantsProgress: !!onProgress };
+  const listen = (event: Event): void => {
+    if (event.type === "print") (options.onPrint ?? console.log)(event.line);
+    else if (event.type === "progress") onProgress?.(event.progress);
+  };
+  return new StoredSviFit((await runAll([whole], listen, options.signal)) as Uint8Array[]);
+}
+
 /** The IR of the gradient as it was lowered, and after each pass. */
 export async function stages(options: types.ModelOptions): Promise<types.Stage[]> {
   const text = (await run("emit", { ...options, after: "all" })) as string;
@@ -74,8 +87,7 @@ export async function explain(options: types.ModelOptions): Promise<string> {
 /** Starts workers and has each fit a small model, so that the first real fit is as quick as the later ones. */
 export async function preload(workers = Math.min(cores(), DEFAULT_CHAINS)): Promise<void> {
   requireCount("workers", workers, 1);
-  const code = "data { vector[9] y; } parameters { real a; real<lower=0> b; } model { y ~ normal(a, b); }";
-  await sample({ code, data: { y: [1, 2, 3, 4, 5, 6, 7, 8, 9] }, chains: workers, workers, draws: 100 });
+  await sample({ ...REHEARSAL, chains: workers, workers, seed: 1 });
 }
 
 async function fit(method: string, options: types.ModelOptions): Promise<types.Fit> {

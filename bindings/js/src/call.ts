@@ -9,9 +9,10 @@ import { Handle, snapshot } from "./values.js";
 
 /** Runs a method on named arguments. */
 export function call<T = unknown>(method: string, named: Record<string, unknown>, host?: Host): T {
-  const { bytes, ...others } = named;
+  const { bytes, resume, ...others } = named;
   const copy = snapshot(others) as Record<string, unknown>;
   if (bytes !== undefined) copy.bytes = bytes;
+  if (resume !== undefined) copy.resume = resume instanceof Uint8Array ? resume : snapshot(resume);
   const result = enter(() => wasm.call(method, copy), host);
   // A method's result depends only on its arguments.
   if (result instanceof Handle) result.held.remake = () => hosted(MUTED, () => wasm.call(method, copy)).held.get();

@@ -1,7 +1,7 @@
 /** A fit that lives in JavaScript's memory, and visits WebAssembly's to be examined. */
 import { call, displayNames } from "./call.js";
 import { argumentError } from "./error.js";
-import type { Fit, Summary, SummaryRow, Tensor, Variable } from "./types.js";
+import type { Fit, Summary, SummaryRow, SviFit, Tensor, Variable } from "./types.js";
 import { type Handle, type Kind, type NdArray, Tuple } from "./values.js";
 
 interface Layout {
@@ -94,5 +94,24 @@ export class StoredFit implements Fit {
 
   #call<T>(method: string, named: Record<string, unknown> = {}): T {
     return call(method, { fit: visit(this.#parts), ...named });
+  }
+}
+
+export class StoredSviFit extends StoredFit implements SviFit {
+  readonly elbo: number;
+  readonly trace: Float64Array;
+  readonly paretoK: number;
+  readonly warnings: readonly string[];
+  readonly store: Uint8Array;
+
+  constructor(parts: Uint8Array[]) {
+    super(parts);
+    type Details = { elbo: number; trace: NdArray; pareto_k: number; store: Uint8Array };
+    const { details, warnings } = call<{ details: Details; warnings: string[] }>("describe_fit", { fit: visit(parts) });
+    this.elbo = details.elbo;
+    this.trace = details.trace.values;
+    this.paretoK = details.pareto_k;
+    this.warnings = warnings;
+    this.store = details.store;
   }
 }

@@ -100,6 +100,47 @@ export interface PathfinderOptions extends ModelOptions, StartOptions {
   draws?: number;
 }
 
+/** The options mean what the command's do. By default the run chooses its own `stepSize` and `steps`. */
+export interface SviOptions extends ModelOptions, StartOptions {
+  /** By default the program's own, or else `normal`. */
+  guide?: "delta" | "normal" | "full-rank" | "low-rank" | "iaf" | "program";
+  draws?: number;
+  /** The `store` of an earlier run to go on from. Give its `seed` and other options again. */
+  resume?: Uint8Array;
+  search?: number;
+  rank?: number;
+  flows?: number;
+  hidden?: number;
+  /** The number of steps, a resumed run's included. */
+  steps?: number;
+  stepSize?: number;
+  particles?: number;
+  /** The rows in a minibatch, by the name of one size in the data: `{ N: 128 }`. */
+  batch?: Record<string, number>;
+  anneal?: number;
+  annealFrom?: number;
+  beta1?: number;
+  beta2?: number;
+  decay?: number;
+  weightDecay?: number;
+  clip?: number;
+  /** Called about 30 times a second. Without `steps`, the `total` is 0. */
+  onProgress?: (progress: Progress) => void;
+}
+
+/** Draws from a fitted guide. */
+export interface SviFit extends Fit {
+  /** The evidence lower bound at the end, and its estimate at each step. */
+  readonly elbo: number;
+  readonly trace: Float64Array;
+  /** Above 0.7, the guide may be far from the posterior. */
+  readonly paretoK: number;
+  /** Reasons to distrust the run or its draws. */
+  readonly warnings: readonly string[];
+  /** The guide and the optimiser's state, as a safetensors file. */
+  readonly store: Uint8Array;
+}
+
 /** Numbers with a shape. The last index runs fastest. */
 export interface Tensor {
   shape: number[];

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { check, explain, laplace, optimize, pathfinder, StanError, sample, stages } from "stanlift";
+import { check, explain, laplace, optimize, pathfinder, StanError, sample, stages, svi } from "stanlift";
 import { assertNear } from "./near.js";
 import { ENDLESS_LOOP, ENDLESS_RECURSION, GAMMA, mean, SCHOOLS } from "./programs.js";
 
@@ -68,6 +68,18 @@ test("optimize, laplace and pathfinder give fits", async () => {
     const fit = await approximate({ code: "parameters { real x; } model { x ~ normal(5, 2); }", draws: 2000, seed: 1 });
     assertNear(mean(fit.get("x").values), 5, 0.3);
   }
+});
+
+test("svi fits a guide, reports its steps, and resumes exactly", async () => {
+  const options = { code: "parameters { real x; } model { x ~ normal(5, 2); }", guide: "full-rank", seed: 1 };
+  let last;
+  const whole = await svi({ ...options, steps: 600, draws: 2000, onProgress: (progress) => (last = progress) });
+  assertNear(mean(whole.get("x").values), 5, 0.3);
+  assertNear(whole.elbo, 0, 0.01);
+  assert.deepEqual([whole.trace.length, last.done, last.total, whole.warnings], [600, 600, 600, []]);
+  const { store } = await svi({ ...options, steps: 250, draws: 0 });
+  assert.deepEqual((await svi({ ...options, steps: 600, resume: store })).store, whole.store);
+  await assert.rejects(svi({ ...options, resume: store.slice(1) }), { kind: "data", message: /store/ });
 });
 
 test("check gives the spans of errors and warnings", async () => {

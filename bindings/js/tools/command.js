@@ -3,6 +3,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { setFlagsFromString } from "node:v8";
 import init, { call, Density, StanError } from "stanlift/core";
 
 const WARM_UP_MS = 400;
@@ -103,6 +104,9 @@ const commands = {
       writeFileSync(join(flags.output, `chain-${chain + 1}.csv`), text);
   },
 };
+
+// Optimising the compiler in the background would double the cost of a run that ends before it is of use.
+if (!["bench", "sample"].includes(positionals[0])) setFlagsFromString("--wasm-tiering-budget=100000000");
 
 try {
   await init();
