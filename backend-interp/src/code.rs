@@ -280,6 +280,7 @@ impl Flattener<'_> {
             Inst::Draw { result, generator, args } => effect(Effect::Draw { result, generator, args }),
             Inst::Write(report) => effect(Effect::Write(self.text(&report))),
             Inst::Print => effect(Effect::Print),
+            Inst::Site(_) => unreachable!("a module with sites has no entry shape"),
             Inst::For { .. } | Inst::While { .. } | Inst::If { .. } => unreachable!("`region` flattens control flow"),
         };
         self.steps.push(step);

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 use stanlift_kernels::Kernel;
 use stanlift_kernels::random::Generator;
 
+use crate::site::{Form, Observation, Site, Variable};
 use crate::{FuncId, Math, MessageId, Op, Origin, Scalar, Severity, TableId, Value};
 
 /// A short list of values.
@@ -117,6 +118,8 @@ pub enum Inst {
     Write(Report),
     /// Prints the pending text as a line, and clears it.
     Print,
+    /// A named part of a model, which runs its body. Only handlers take one.
+    Site(Box<Site>),
 }
 
 /// How an instruction touches a buffer's elements.
@@ -153,6 +156,13 @@ macro_rules! visit_operands {
             }
             Inst::Call { args, outputs, .. } => args.$iter().chain(outputs).for_each($visit),
             Inst::Kernel(call) => kernel(call),
+            Inst::Site(site) => match &$($mutable)? site.form {
+                Form::Variable(Variable { values, points, .. }) => values.$iter().chain(points).for_each($visit),
+                Form::Statement => {}
+                Form::Observation(Observation { counts, drawn, positions, .. }) => {
+                    [counts, drawn].into_iter().chain(positions).for_each($visit)
+                }
+            },
             Inst::Pullback { call, output_adjoints, input_adjoints } => {
                 kernel(call);
                 output_adjoints.$iter().chain(input_adjoints).for_each($visit)
@@ -177,6 +187,7 @@ impl Inst {
             | Self::Load { result, .. }
             | Self::Draw { result, .. } => std::slice::from_ref(result),
             Self::If { results, .. } | Self::Call { results, .. } => results,
+            Self::Site(site) => &site.results,
             _ => &[],
         }
     }
@@ -197,6 +208,7 @@ impl Inst {
         let regions = match self {
             Self::For { body, .. } | Self::While { body } => [Some(body), None],
             Self::If { then, otherwise, .. } => [Some(&**then), Some(&**otherwise)],
+            Self::Site(site) => [Some(&site.body), Some(&site.otherwise)],
             _ => [None, None],
         };
         regions.into_iter().flatten()
@@ -207,6 +219,7 @@ impl Inst {
         let regions = match self {
             Self::For { body, .. } | Self::While { body } => [Some(body), None],
             Self::If { then, otherwise, .. } => [Some(&mut **then), Some(&mut **otherwise)],
+            Self::Site(site) => [Some(&mut site.body), Some(&mut site.otherwise)],
             _ => [None, None],
         };
         regions.into_iter().flatten()

@@ -3,7 +3,9 @@
 //! `docs/ir.md` is the specification.
 
 pub mod analysis;
+pub mod handlers;
 pub mod passes;
+pub mod site;
 
 mod builder;
 mod execute;

@@ -352,6 +352,11 @@ impl<'a, T: Staged<'a>> Buffer<'a, T> {
         self.value
     }
 
+    /// Its present length.
+    pub fn len(self) -> Int<'a> {
+        Int::wrap(self.builder, self.builder.len(self.value))
+    }
+
     /// Lengthens a growable buffer to at least `len`.
     pub fn reserve(self, len: Int<'a>) {
         self.builder.push(Inst::Reserve { buffer: self.value, len: len.value });

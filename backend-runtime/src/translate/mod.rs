@@ -116,6 +116,7 @@ impl<T: Target> Translator<'_, T> {
             }
             Inst::Write(ref report) => self.write(report),
             Inst::Print => self.serve(Service::Print, &[]),
+            Inst::Site(_) => unreachable!("a module with sites has no entry shape"),
         }
     }
 

@@ -43,6 +43,8 @@ pub enum Scope {
     Loop,
     /// A loop's body that may not run at all.
     OptionalLoop,
+    /// One of a site, which a handler may leave out.
+    Site,
 }
 
 struct Facts {

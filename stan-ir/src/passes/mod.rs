@@ -64,7 +64,7 @@ impl Pass for BuiltIn {
     }
 
     fn run(&self, module: Module) -> Result<Module, String> {
-        (self.run)(module)
+        if module.sites().is_empty() { (self.run)(module) } else { Err("its sites must be expanded first".into()) }
     }
 }
 

@@ -8,8 +8,9 @@ use stanlift_kernels::random::GENERATORS;
 use super::atoms::{literal, severity_name};
 use super::cursor::{Cursor, Parsed};
 use super::parse::{Header, Items};
+use crate::site::Site;
 use crate::{
-    CallbackRef, Function, Inst, KernelCall, Length, Math, Message, Module, Op, Origin, Region, Report, Scalar,
+    CallbackRef, Function, Inst, KernelCall, Length, Math, Message, MessageId, Module, Op, Origin, Region, Report, Scalar,
     Severity, Type, Value, Values,
 };
 
@@ -24,6 +25,7 @@ enum Owner<'t> {
     For { index: Value, count: Value },
     While,
     If { targets: Targets<'t>, condition: Value, then: Option<Region> },
+    Site { targets: Targets<'t>, site: Box<Site>, has_body: bool },
 }
 
 /// A function's values, by how they are written. A name means its latest definition.
@@ -139,6 +141,11 @@ impl<'p, 't> Parser<'p, 't> {
     fn statement(&mut self, targets: Targets<'t>) -> Parsed {
         let owner = if self.cursor.eat("if") {
             Owner::If { condition: self.operand()?, targets, then: None }
+        } else if self.cursor.eat("site") {
+            let (role, name, form) = super::site::parse(&mut self.cursor, |cursor| self.names.operand(cursor))?;
+            let (results, body, otherwise) = Default::default();
+            let site = Box::new(Site { name, role, form, results, body, otherwise, note: self.note()? });
+            Owner::Site { targets, site, has_body: false }
         } else if targets.names.is_empty() && self.cursor.eat("while") {
             Owner::While
         } else if targets.names.is_empty() && self.cursor.eat("for") {
@@ -174,6 +181,14 @@ impl<'p, 't> Parser<'p, 't> {
         let inst = match owner {
             Owner::For { index, count } => Inst::For { index, count, body, origin: crate::Origin::default() },
             Owner::While => Inst::While { body },
+            Owner::Site { targets, mut site, has_body } => {
+                *if has_body { &mut site.otherwise } else { &mut site.body } = body;
+                if !has_body && self.cursor.eat("else") {
+                    return self.open(Owner::Site { targets, site, has_body: true });
+                }
+                site.results = self.names.define_all(&targets, &self.names.types_of(&site.body.yields))?;
+                Inst::Site(site)
+            }
             Owner::If { targets, condition, then: None } if self.cursor.eat("else") => {
                 return self.open(Owner::If { targets, condition, then: Some(body) });
             }
@@ -309,13 +324,18 @@ impl<'p, 't> Parser<'p, 't> {
             *list = self.list("()")?;
         }
         let callback = self.cursor.eat("callback").then(|| self.callback()).transpose()?;
-        let start = self.cursor;
-        let context = match self.optional_report()? {
-            Some(report) if report.args.is_empty() => report.message,
-            Some(_) => return Err(start.error("a message with no arguments")),
-            None => self.module.messages.push(Message::new("", Origin::default())),
-        };
+        let context = self.note()?;
         Ok((Box::new(KernelCall { kernel, ints, inputs, outputs: lists[0].clone(), callback, context }), lists))
+    }
+
+    /// Reads a message that has no arguments, and may be left out.
+    fn note(&mut self) -> Parsed<MessageId> {
+        let start = self.cursor;
+        match self.optional_report()? {
+            Some(report) if report.args.is_empty() => Ok(report.message),
+            Some(_) => Err(start.error("a message with no arguments")),
+            None => Ok(self.module.messages.push(Message::new("", Origin::default()))),
+        }
     }
 
     fn callback(&mut self) -> Parsed<CallbackRef> {

@@ -14,6 +14,7 @@ mod cursor;
 mod names;
 mod parse;
 mod print;
+mod site;
 
 pub use cursor::ParseError;
 pub(crate) use names::{function_label, value_label};

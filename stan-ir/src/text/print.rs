@@ -196,6 +196,10 @@ impl Printer<'_> {
                 self.message(*message, args, f)
             }
             Inst::Print => f.write_str("print"),
+            Inst::Site(site) => {
+                super::site::print(site, |values| self.list(values).to_string(), f)?;
+                self.note(site.note, f)
+            }
         }
     }
 
@@ -205,10 +209,15 @@ impl Printer<'_> {
             let functions = [callback.function].into_iter().chain(callback.jacobian);
             write!(f, " callback({})", commas(functions.map(|id| self.callee(id))))?;
         }
-        if self.module.messages.get(call.context) == Some(&Message::new("", Origin::default())) {
+        self.note(call.context, f)
+    }
+
+    /// Prints a message that has no holes, unless it says nothing.
+    fn note(&self, id: MessageId, f: &mut Formatter) -> fmt::Result {
+        if self.module.messages.get(id) == Some(&Message::new("", Origin::default())) {
             return Ok(());
         }
-        self.message(call.context, &[], f)
+        self.message(id, &[], f)
     }
 
     fn message(&self, id: MessageId, args: &[Value], f: &mut Formatter) -> fmt::Result {

@@ -29,11 +29,17 @@ pub enum EntryError {
     /// Its results have the wrong types.
     #[error("an entry point must return one real or nothing")]
     Result,
+    /// The module has sites.
+    #[error("a module's sites must be expanded before it is run")]
+    Sites,
 }
 
 impl Verified {
     /// The shape of the entry point, if it is one that backends can run.
     pub fn entry_shape(&self) -> Result<EntryShape, EntryError> {
+        if !self.sites().is_empty() {
+            return Err(EntryError::Sites);
+        }
         let entry = self.entry();
         let only_type = |values: &[_]| if let &[value] = values { Some(entry.types[value]) } else { None };
         let Some(Type::Buffer(ScalarType::Real, Length::Fixed(input_len))) = only_type(&entry.params) else {

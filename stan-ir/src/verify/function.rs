@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::Rule;
+use crate::site::{Form, Observation, Site, Variable};
 use crate::{
     FuncId, Function, Inst, KernelCall, Length, MessageId, Module, Region, Report, Scalar, ScalarType, Type, Value,
 };
@@ -226,7 +227,35 @@ impl<'m> Checker<'m> {
             }
             Inst::Write(Report { message, ref args }) => self.message(message, args),
             Inst::Print => Ok(()),
+            Inst::Site(ref site) => self.site(site),
         }
+    }
+
+    fn site(&mut self, site: &Site) -> Checked {
+        let scores = match site.form {
+            Form::Variable(Variable { ref values, ref points, ref coordinates, .. }) => {
+                let reaches = |buffer: Value, end| {
+                    require(self.ty(buffer).fixed_len() >= Some(end), Rule::VariableLayout, buffer)
+                };
+                require(coordinates.start <= coordinates.end, Rule::VariableLayout, None)?;
+                values.iter().try_for_each(|&buffer| reaches(buffer, 0))?;
+                points.iter().try_for_each(|&point| reaches(point, coordinates.end))?;
+                [0, 0]
+            }
+            Form::Statement => [1, 1],
+            Form::Observation(Observation { counts, drawn, positions, .. }) => {
+                self.expect(counts, Type::BOOL)?;
+                require(self.writable(drawn)? == ScalarType::Real, Rule::OperandType, drawn)?;
+                positions.map_or(Ok(()), |it| require(self.readable(it)? == ScalarType::Int, Rule::OperandType, it))?;
+                [1, 0]
+            }
+        };
+        site.results.iter().try_for_each(|&result| self.define(result).map(drop))?;
+        for (values, count) in [(&site.results, scores[0]), (&site.body.yields, scores[0]), (&site.otherwise.yields, scores[1])] {
+            let are_scores = values.len() == count && values.iter().all(|&value| self.ty(value) == Type::REAL);
+            require(are_scores, Rule::SiteYields, values.first().copied())?;
+        }
+        self.message(site.note, &[])
     }
 
     fn alloc(&mut self, result: Value, len: Value, fill: Option<Value>) -> Checked {

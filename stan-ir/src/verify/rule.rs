@@ -68,10 +68,14 @@ rules! {
     NoAlias "no-alias",
     /// A kernel, pullback, map or draw has as many operands of each kind as its routine takes.
     Arity "arity",
-    /// A message has one hole for each argument, and a kernel's context has none.
+    /// A message has one hole for each argument, and a kernel's context and a site's note have none.
     MessageHoles "message-holes",
     /// A kernel has a callback exactly if it takes one, a pullback has none, and callbacks have their set signatures.
     Callback "callback",
     /// A pullback is of a kernel that has a derivative.
     PullbackExists "pullback-exists",
+    /// A variable's buffers and points have fixed lengths, and its coordinates lie within each point.
+    VariableLayout "variable-layout",
+    /// A variable's regions yield nothing, a statement's one real each, and an observation's one real and nothing.
+    SiteYields "site-yields",
 }
