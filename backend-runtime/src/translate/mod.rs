@@ -116,7 +116,7 @@ impl<T: Target> Translator<'_, T> {
             }
             Inst::Write(ref report) => self.write(report),
             Inst::Print => self.serve(Service::Print, &[]),
-            Inst::Site(_) => unreachable!("a module with sites has no entry shape"),
+            Inst::Site(_) => unreachable!("sites are expanded before code is made"),
         }
     }
 

@@ -111,7 +111,7 @@ fn locate(defect: Defect, position: usize, sizes: &[usize]) -> Flaw {
 }
 
 /// Matrices that lie row by row, with `width` words a number, laid column by column.
-fn by_columns(words: &[u64], rows: usize, cols: usize, width: usize) -> Vec<u64> {
+pub(super) fn by_columns(words: &[u64], rows: usize, cols: usize, width: usize) -> Vec<u64> {
     let mut transposed = vec![0; words.len()];
     let each = count(&[rows, cols, width]);
     for (from, to) in words.chunks(each).zip(transposed.chunks_mut(each)) {

@@ -3,6 +3,7 @@
 mod error;
 mod fit;
 mod json;
+mod read;
 
 use std::collections::BTreeMap;
 

@@ -4,6 +4,7 @@ mod call;
 pub mod math;
 pub mod observations;
 pub mod pathwise;
+pub mod variates;
 
 mod algebra;
 mod containers;

@@ -1,8 +1,8 @@
 //! Divides a program's likelihood into a term for each observation.
 
 mod flow;
-mod recorder;
 mod sources;
+mod survey;
 
 use rustc_hash::FxHashSet;
 use stanlift_front::source::Span;
@@ -10,13 +10,13 @@ use stanlift_front::typed::{Expr, Program};
 use stanlift_front::types::Type;
 
 use self::flow::{Flow, Increment, Term};
-pub use self::recorder::Recorder;
+pub use self::survey::Survey;
 use crate::library::observations::Grouping;
 use crate::program::syntax::addends;
 use crate::program::{Site, syntax};
 
 /// A term of the target that belongs to the likelihood.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Observed {
     /// A site, or an expression that is about one observation.
     pub term: Span,

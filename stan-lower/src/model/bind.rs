@@ -29,7 +29,7 @@ impl Model {
         run: &mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
     ) -> Result<Self, E> {
         let (constants, storage) = (FxHashMap::default(), FxHashMap::default());
-        let mut binder = Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0 }, run };
+        let mut binder = Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0, census: None }, run };
         for position in 0..binder.model.program.data.len() {
             binder.read(data, position)?;
         }
@@ -45,7 +45,7 @@ impl Model {
         run: &mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
     ) -> Result<Self, E> {
         let (constants, storage) = (self.constants.clone(), FxHashMap::default());
-        let mut binder = Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0 }, run };
+        let mut binder = Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0, census: None }, run };
         binder.lay_out_draws()?;
         Ok(binder.model)
     }

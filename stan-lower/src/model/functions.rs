@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use stanlift_front::source::Span;
 use stanlift_front::typed::{Block, Statement};
 use stanlift_ir::{Buffer, Builder, Cell, Length, Module, Real, ScalarType, Staged, Type};
 
@@ -10,7 +9,6 @@ use super::Model;
 use super::declaration::{Declared, declarations};
 use crate::data::{Data, DataError};
 use crate::library::transforms;
-use crate::likelihood::{self, Indivisible, Recorder};
 use crate::program::Frame;
 use crate::value::{Number, Shape, Tensor, Tree, Val};
 
@@ -66,7 +64,9 @@ impl Model {
         self.entry("unconstrain", self.width(Block::Parameters), self.dim, |frame, draw, point| {
             let b = frame.cx.b;
             for declared in declarations(&frame.cx.unit.program.parameters) {
-                self.unconstrain_parameter(frame, declared, self.read_parameter(b, declared, draw), point);
+                self.in_site(frame, declared, &[point], || {
+                    self.unconstrain_parameter(frame, declared, self.read_parameter(b, declared, draw), point);
+                });
             }
         })
     }
@@ -75,53 +75,24 @@ impl Model {
     /// names. Where their bounds depend on other parameters, those come from `point`.
     pub fn lower_initialise(&self, values: &Data) -> Result<Module, DataError> {
         let fit = |variable| {
-            let extents = self.storage[&variable].map(|part| part.extent.clone());
+            let extents = self.extents(variable);
             values.contains(&self.program[variable].name).then(|| values.fit(&self.program, variable, &extents))
         };
         let given = declarations(&self.program.parameters).map(|declared| fit(declared.variable()).transpose());
         let given = given.collect::<Result<Vec<_>, _>>()?;
         Ok(self.entry("initialise", self.dim, self.dim, |frame, point, chosen| {
             for (declared, given) in declarations(&frame.cx.unit.program.parameters).zip(given) {
-                match given.map(|value| value.map(|part| part.stage(frame.cx.b))) {
+                let value = given.map(|value| value.map(|part| part.stage(frame.cx.b)));
+                self.in_site(frame, declared, &[point, chosen], || match value {
                     Some(value) => self.unconstrain_parameter(frame, declared, value, chosen),
                     None => self.constrain_parameter(frame, declared, point),
-                }
+                });
             }
         }))
     }
 
-    /// `fn(parameters: real[width]) mut(terms: real[+])`, which takes the parameters' columns of a draw. It writes two
-    /// numbers for each observation: the position of its variate among [those observed](Self::observed_variates), and
-    /// its log density. If the likelihood cannot be divided so, it fails and says why.
-    pub fn lower_log_likelihood(&self) -> Module {
-        let (module, ()) = self.module("log_likelihood", |mut frame| {
-            let (b, unit) = (frame.cx.b, frame.cx.unit);
-            let draw = Buffer::wrap(b, b.param(reals(self.width(Block::Parameters))));
-            let terms = Buffer::wrap(b, b.output(Type::Buffer(ScalarType::Real, Length::Growable)));
-            match likelihood::observed(unit.program) {
-                Ok(observed) => _ = unit.handler.set(Box::new(Recorder::new(&frame, observed, terms))),
-                Err(Indivisible { obstacle, span }) => {
-                    let text = format_args!("{obstacle}; compute `log_lik` in the generated quantities instead");
-                    return frame.cx.about("", span).fail_unless(b.bool(false), text, &[]);
-                }
-            }
-            frame.locals_vary = true;
-            for declared in declarations(&unit.program.parameters) {
-                frame.bind(declared.variable(), self.read_parameter(b, declared, draw), true);
-            }
-            self.run_block(&frame, &unit.program.transformed_parameters);
-            frame.run(&unit.program.model);
-        });
-        module
-    }
-
-    /// The variates of the likelihood's terms, in the order of the text; none if it cannot be divided.
-    pub fn observed_variates(&self) -> Vec<Span> {
-        likelihood::observed(&self.program).iter().flatten().map(|observed| observed.variate).collect()
-    }
-
     /// A parameter, as its columns of `draw` hold it.
-    fn read_parameter<'a>(&self, b: &'a Builder, declared: Declared, draw: Buffer<'a, Real<'a>>) -> Val<'a> {
+    pub(super) fn read_parameter<'a>(&self, b: &'a Builder, declared: Declared, draw: Buffer<'a, Real<'a>>) -> Val<'a> {
         self.storage[&declared.variable()].map(|part| {
             let (kind, columns) = (part.extent.kind, part.columns.clone());
             Tensor::view(part.extent.stage(b), move |index| {
@@ -140,6 +111,7 @@ impl Model {
     ) -> Module {
         let (module, ()) = self.module(name, |mut frame| {
             let b = frame.cx.b;
+            self.name_sites(&frame);
             lower(&mut frame, Buffer::wrap(b, b.param(reals(inputs))), Buffer::wrap(b, b.output(reals(outputs))));
         });
         module
@@ -149,8 +121,10 @@ impl Model {
         self.storage[&declared.variable()].map(|part| part.extent.stage(b))
     }
 
-    fn constrain_parameters<'a>(&self, frame: &Frame<'a>, point: Buffer<'a, Real<'a>>) {
-        declarations(&frame.cx.unit.program.parameters).for_each(|it| self.constrain_parameter(frame, it, point));
+    pub(super) fn constrain_parameters<'a>(&self, frame: &Frame<'a>, point: Buffer<'a, Real<'a>>) {
+        for declared in declarations(&frame.cx.unit.program.parameters) {
+            self.in_site(frame, declared, &[point], || self.constrain_parameter(frame, declared, point));
+        }
     }
 
     /// Binds a parameter to its value at `point`.
@@ -202,7 +176,7 @@ impl Model {
         declarations(block).for_each(|declared| declared.at(frame, || declared.validate(frame)));
     }
 
-    fn write_block<'a>(&self, frame: &Frame<'a>, block: &'a [Statement], draw: Buffer<'a, Real<'a>>) {
+    pub(super) fn write_block<'a>(&self, frame: &Frame<'a>, block: &'a [Statement], draw: Buffer<'a, Real<'a>>) {
         for variable in declarations(block).map(Declared::variable) {
             frame.binding(variable).value.zip(&self.storage[&variable], |value, part| {
                 value.for_each(|index| {
@@ -220,6 +194,6 @@ impl Model {
     }
 }
 
-fn reals(len: usize) -> Type {
+pub(super) fn reals(len: usize) -> Type {
     Type::Buffer(ScalarType::Real, Length::Fixed(len as u32))
 }

@@ -6,6 +6,8 @@ mod constant;
 mod declaration;
 mod functions;
 mod layout;
+mod sites;
+mod values;
 mod variational;
 
 use std::ops::Range;
@@ -22,7 +24,7 @@ pub use layout::{Element, Layout};
 pub use variational::Estimate;
 
 use crate::context::{Context, Unit};
-use crate::program::Frame;
+use crate::program::{Census, Frame};
 use crate::value::Tree;
 
 /// A program whose data and transformed data are constants, so that the size of every variable of a draw is known.
@@ -33,6 +35,8 @@ pub struct Model {
     variables: Vec<Variable>,
     storage: FxHashMap<VariableId, Tree<Part>>,
     dim: usize,
+    /// Present if its functions keep their sites.
+    census: Option<Arc<Census>>,
 }
 
 /// A parameter, transformed parameter or generated quantity.

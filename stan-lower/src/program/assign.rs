@@ -81,7 +81,8 @@ impl<'a> Frame<'a> {
     }
 
     pub(super) fn compound_assign(&self, target: &'a LValue, operator: &'a str, expr: &'a Expr) {
-        let value = self.right_side(target, expr);
+        let is_term = self.handler().is_subtotal(target.variable);
+        let value = if is_term { self.term(expr).into() } else { self.right_side(target, expr) };
         let place = self.place(target);
         let (storage, term) = (place.storage.leaf(), value.leaf());
         let distinct = !place.selection.may_repeat();

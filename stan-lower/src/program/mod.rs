@@ -6,6 +6,7 @@ mod draw;
 mod expression;
 mod function;
 mod index;
+mod named;
 mod output;
 mod site;
 mod statement;
@@ -21,6 +22,7 @@ use stanlift_ir::Value;
 
 pub use draw::Drawn;
 pub use function::{Outline, invoke};
+pub use named::{Census, Label, Named};
 pub use site::{Handler, Site, StagedSite};
 
 use crate::context::Context;

@@ -1,7 +1,7 @@
 //! Sites: the places at which a program gives a variate a distribution, and the handlers that can change their meaning.
 
 use stanlift_front::source::Span;
-use stanlift_front::typed::{self, Callee, Draw, Expr, ExprKind, Program, Tilde, Truncation};
+use stanlift_front::typed::{self, Callee, Draw, Expr, ExprKind, Program, Tilde, Truncation, VariableId};
 use stanlift_front::types::Type;
 use stanlift_ir::{Int, Real};
 
@@ -32,6 +32,11 @@ pub trait Handler {
     /// Any other expression in `target +=`.
     fn factor<'a>(&self, frame: &Frame<'a>, terms: &'a Expr) -> Real<'a> {
         frame.sum_of(terms)
+    }
+
+    /// Whether what is added to this variable is a term of the target too, because the variable is added later.
+    fn is_subtotal(&self, _variable: VariableId) -> bool {
+        false
     }
 
     /// The expression in `jacobian +=`.
