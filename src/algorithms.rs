@@ -45,8 +45,8 @@ pub enum FitError {
     /// No observed site is reached, or those that are hold nothing.
     #[error("with these data, the likelihood holds no observation")]
     NoObservations,
-    /// The log likelihoods do not fit in memory.
-    #[error("there is not enough memory for the log likelihood of each observation at each draw")]
+    /// What is computed at each draw does not fit in memory.
+    #[error("there is not enough memory for a number for each observation at each draw")]
     Memory,
 }
 

@@ -7,7 +7,7 @@ use stanlift_front::source::{Location, Severity, SourceMap, Span};
 use stanlift_ir::{Origin, Stop};
 use stanlift_lower::{DataError, JsonError, Obstacle, Unsuitable};
 
-use crate::PassesError;
+use crate::{HandlerError, PassesError};
 
 /// Why there is no result. Its text is the whole message for a user, with any source line that it is about.
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +51,14 @@ pub enum Error {
         /// Where it is, if it is in the program.
         place: Option<Excerpt>,
     },
+    /// A handler or a simulation does not suit the model.
+    #[error("{}", place.as_ref().map_or_else(|| cause.to_string(), |place| place.quote(cause, None)))]
+    Handler {
+        /// What is in the way.
+        cause: HandlerError,
+        /// Where it is, if it is in the program.
+        place: Option<Excerpt>,
+    },
     /// The passes cannot run as they were chosen.
     #[error(transparent)]
     Passes(#[from] PassesError),
@@ -77,13 +85,19 @@ impl From<Diagnostic> for Error {
     }
 }
 
+impl From<HandlerError> for Error {
+    fn from(cause: HandlerError) -> Self {
+        Self::Handler { cause, place: None }
+    }
+}
+
 impl Error {
     /// The place in the program that it is about, if any.
     pub fn location(&self) -> Option<Location<'_>> {
         match self {
             Self::Program(diagnostic) => Some(diagnostic.location()),
             Self::Data { place, .. } | Self::Run(RunError { place: Some(place), .. }) => Some(place.location()),
-            Self::Unsuitable { place, .. } => place.as_ref().map(Excerpt::location),
+            Self::Unsuitable { place, .. } | Self::Handler { place, .. } => place.as_ref().map(Excerpt::location),
             _ => None,
         }
     }

@@ -1,6 +1,7 @@
 //! Initial values on the constrained scale.
 
 use stanlift_ir::Environment;
+use stanlift_ir::handlers::expand;
 use stanlift_kernels::random::Rng;
 
 use crate::backend::interpreter;
@@ -29,8 +30,11 @@ impl Model {
             return Err(Error::NoInitialValues);
         }
         let sources = self.bound.program().sources.clone();
-        let module = deep(|| self.bound.lower_initialise(values))
-            .map_err(|cause| Error::Data { place: Excerpt::new(&sources, cause.span), cause: cause.into() })?;
+        let module = deep(|| match &self.handling {
+            Some(handling) => handling.sited.lower_initialise(values).map(|it| expand(handling.apply(it))),
+            None => self.bound.lower_initialise(values),
+        })
+        .map_err(|cause| Error::Data { place: Excerpt::new(&sources, cause.span), cause: cause.into() })?;
         let initialise = Deep::new(deep(|| interpreter(module))?);
         Ok(Init::overwriting(move |point| {
             let mut chosen = vec![0.0; point.len()];

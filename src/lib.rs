@@ -16,6 +16,8 @@
 //! - A [`Program`] is checked source text, and [`Data`] come from JSON or from slices.
 //! - A [`Model`] binds the two. It gives the [log density](Model::log_density) and its [gradient](Model::gradient),
 //!   maps points to [draws](Model::constrain) and [back](Model::unconstrain), and shows its [IR](Model::stages).
+//! - [`Model::handle`] conditions, intervenes on, masks or scales a model's sites, and a model can simulate its data from
+//!   its [prior](Model::prior_predictive) or from [a fit](Model::posterior_predictive).
 //! - [`Model::explain`] says what the compiler made of each line, and [`Passes`] changes what it does.
 //! - The [`sampler`] module streams draws, reports progress and steps a chain by hand. An algorithm of your own should
 //!   take an [`Evaluator`] as the sampler does, which allocates nothing per call.
@@ -31,6 +33,7 @@ mod estimate;
 mod evaluator;
 mod explain;
 mod function;
+mod handlers;
 mod init;
 mod likelihood;
 mod model;
@@ -48,6 +51,7 @@ pub use estimate::{Batch, ProgramGuide, Stochastic, StochasticDensity};
 pub use evaluator::Evaluator;
 pub use explain::{ExplainedLine, Explanation};
 pub use function::Function;
+pub use handlers::{Handler, HandlerError, PriorPredictive, Trace, TracedSite};
 pub use likelihood::{LogLikelihood, ObservedSite};
 pub use model::{Constrained, Model, Options};
 pub use passes::{Passes, PassesError};
@@ -56,6 +60,7 @@ pub use stanlift_front::Diagnostic;
 pub use stanlift_front::source::Location;
 pub use stanlift_front::typed::Block;
 pub use stanlift_ir as ir;
+pub use stanlift_ir::site::Role;
 pub use stanlift_lower::{Data, DataError, Datum, Defect, Element, JsonError, Layout, Obstacle, Terms, Variable};
 pub use stanlift_sampler as sampler;
 pub use stanlift_sampler::{Approximation, LaplaceSettings, Mode, OptimizeSettings, PathfinderSettings};

@@ -1,7 +1,8 @@
 //! The log likelihood of each observation, found from a program's own statements.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
+use stanlift_ir::Origin;
 use stanlift_kernels::random::Rng;
 
 use crate::sampler::{self, ChainDraws, Draw, Loo, Sink};
@@ -76,7 +77,7 @@ impl Model {
                 })?;
                 let pairs = output.as_chunks::<2>().0;
                 let owners =
-                    owners.get_or_insert_with(|| pairs.iter().map(|&[site, _]| site as usize).collect::<Vec<_>>());
+                    owners.get_or_insert_with(|| pairs.iter().map(|&[site, _]| site as u32).collect::<Vec<_>>());
                 if pairs.len() != owners.len() {
                     return Err(FitError::Observations { first: owners.len(), later: pairs.len() }.into());
                 }
@@ -91,24 +92,23 @@ impl Model {
         }
     }
 
-    /// Names the columns of `chains`, given the site that each belongs to.
-    fn described(&self, chains: Vec<ChainDraws>, owners: &[usize]) -> LogLikelihood {
-        let sources = &self.bound.program().sources;
-        let site = |span| ObservedSite {
-            variate: sources.text(span).split_whitespace().collect::<Vec<_>>().join(" "),
-            line: sources.locate(span).line,
-            observations: 0,
+    /// Names the columns of `chains`, given the origin of the site that each belongs to.
+    fn described(&self, chains: Vec<ChainDraws>, owners: &[u32]) -> LogLikelihood {
+        let (sources, sited) = (&self.bound.program().sources, deep(|| self.bound.with_sites()));
+        let site = |origin| {
+            let span = sited.variate_at(Origin(origin)).expect("an observed site has a variate");
+            let variate = sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+            ObservedSite { variate, line: sources.locate(span).line, observations: 0 }
         };
-        let mut sites: Vec<_> = deep(|| self.bound.observed_variates()).into_iter().map(site).collect();
+        let mut sites = BTreeMap::new();
         let mut counts = HashMap::<String, usize>::new();
-        let name = |&owner: &usize| {
-            let site = &mut sites[owner];
+        let name = |&owner: &u32| {
+            let site = sites.entry(owner).or_insert_with(|| site(owner));
             site.observations += 1;
             format!("{} #{}", site.variate, counts.entry(site.variate.clone()).and_modify(|n| *n += 1).or_insert(1))
         };
         let names = owners.iter().map(name).collect();
-        sites.retain(|site| site.observations > 0);
         let columns = (1..=owners.len()).map(|number| format!("log_lik.{number}")).collect();
-        LogLikelihood { terms: Draws::new(columns, chains), names, sites }
+        LogLikelihood { terms: Draws::new(columns, chains), names, sites: sites.into_values().collect() }
     }
 }

@@ -10,6 +10,7 @@ use stanlift_kernels::random::Rng;
 use stanlift_lower::Unsuitable;
 
 use crate::backend::interpreter;
+use crate::handlers::Handling;
 use crate::referee::{Referee, has_fatal_checks};
 use crate::stack::{Deep, deep};
 use crate::{Backend, Block, Data, DataError, Draws, Error, Evaluator, Excerpt, Function, Program, RunError};
@@ -101,6 +102,7 @@ impl Options {
 pub struct Model {
     pub(crate) bound: Arc<Deep<stanlift_lower::Model>>,
     pub(crate) options: Options,
+    pub(crate) handling: Option<Arc<Deep<Handling>>>,
     columns: Arc<OnceLock<Vec<String>>>,
     code: Arc<[Code; Function::ALL.len()]>,
 }
@@ -173,7 +175,8 @@ impl Model {
         let mut run = |module| options.run_once(module, sources, &mut environment).map_err(Unbound::Run);
         match deep(|| bind(&mut run)) {
             Ok(bound) => {
-                Ok(Self { bound: Deep::new(bound), options, columns: OnceLock::new(), code: Default::default() })
+                let bound = Arc::new(Deep::new(bound));
+                Ok(Self { bound, options, handling: None, columns: Arc::default(), code: Arc::default() })
             }
             Err(Unbound::Data(cause)) => {
                 Err(Error::Data { place: Excerpt::new(sources, cause.span), cause: cause.into() })
@@ -183,14 +186,36 @@ impl Model {
         }
     }
 
+    /// The same model with other terms in its log density. The transformed data do not run again.
+    #[must_use]
+    pub fn with_terms(&self, terms: Terms) -> Self {
+        Self { options: Options { terms, ..self.options.clone() }, code: Arc::default(), ..self.clone() }
+    }
+
+    /// The same model with its own [`printer`](Options::printer) and [`cancelled`](Options::cancelled), so that one
+    /// run can be watched or stopped apart from the others.
+    #[must_use]
+    pub fn watched(&self, printer: Arc<dyn Fn(&str) + Send + Sync>, cancelled: Arc<AtomicBool>) -> Self {
+        Self { options: Options { printer, cancelled, ..self.options.clone() }, ..self.clone() }
+    }
+
+    /// The same program and options with other data, and no handlers.
+    pub(crate) fn rebound(&self, data: &Data) -> Result<Self, Error> {
+        Self::bound_by(&self.bound.program().sources, self.options.clone(), |run| self.bound.rebind(data, run))
+    }
+
+    pub(crate) fn with_handling(&self, handling: Handling) -> Self {
+        Self { handling: Some(Arc::new(Deep::new(handling))), code: Arc::default(), ..self.clone() }
+    }
+
     /// The number of unconstrained parameters.
     pub fn dim(&self) -> usize {
-        self.bound.dim()
+        self.handling.as_ref().map_or(self.bound.dim(), |handling| handling.dim())
     }
 
     /// The parameters, transformed parameters and generated quantities, in order.
     pub fn variables(&self) -> &[Variable] {
-        self.bound.variables()
+        self.handling.as_ref().map_or(self.bound.variables(), |handling| &handling.variables)
     }
 
     /// The names of a draw's columns, as Stan CSV spells and orders them: `theta.1.2`.
@@ -243,7 +268,8 @@ impl Model {
         })
     }
 
-    /// Shows `observe` the IR of a function at each stage, with the stage's name: `lower`, then each pass.
+    /// Shows `observe` the IR of a function at each stage, with the stage's name: `lower`, then each pass. A model
+    /// with handlers starts with `sites`, then each handler.
     pub fn stages(&self, function: Function, observe: impl FnMut(&str, &Module)) -> Result<(), Error> {
         Ok(deep(|| self.optimise(function, observe).map(drop))?)
     }
@@ -258,13 +284,20 @@ impl Model {
         function: Function,
         mut observe: impl FnMut(&str, &Module),
     ) -> Result<Module, CompileError> {
-        let module = self.lower(function);
+        let module = self.lower_observed(function, &mut observe);
         observe(Passes::LOWER, &module);
         self.options.passes.run(module, Some(function), observe)
     }
 
     fn lower(&self, function: Function) -> Module {
-        function.lower(&self.bound, self.options.terms)
+        self.lower_observed(function, |_, _| {})
+    }
+
+    fn lower_observed(&self, function: Function, observe: impl FnMut(&str, &Module)) -> Module {
+        match self.handling.is_some() || function == Function::LogLikelihood {
+            true => self.handling().lower(function, self.options.terms, observe),
+            false => function.lower(&self.bound, self.options.terms),
+        }
     }
 
     fn executable(&self, function: Function) -> Result<Arc<dyn Executable>, Error> {
@@ -284,7 +317,7 @@ impl Model {
         Ok(self.executable(function)?.instantiate().map_err(RunError::from)?)
     }
 
-    fn run_at(&self, function: Function, point: &[f64], outputs: usize) -> Result<(f64, Vec<f64>), Error> {
+    pub(crate) fn run_at(&self, function: Function, point: &[f64], outputs: usize) -> Result<(f64, Vec<f64>), Error> {
         Error::require_length("the point", point, self.dim())?;
         self.run(function, point, outputs)
     }

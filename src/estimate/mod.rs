@@ -40,6 +40,9 @@ struct Estimator<'m> {
 
 impl<'m> Estimator<'m> {
     fn new(model: &'m Model, learned: Option<&Model>, stochastic: &Stochastic) -> Result<Self, Error> {
+        if model.handling.is_some() {
+            return Err(crate::HandlerError::Estimated.into());
+        }
         let batch = stochastic.batch.as_ref().map(|batch| (batch.size.as_str(), batch.rows));
         let estimate =
             Estimate { learned: learned.map(|learned| &*learned.bound), batch, annealed: stochastic.annealed };

@@ -93,6 +93,14 @@ fn failing_examples(rule: Rule) -> Vec<Module> {
             "kernel solve_newton[](read, read, read, read) mut(out, any) callback(writes)",
             "kernel solve_newton[](read, read, read, read) mut(out, any) callback(user, user)",
         ]),
+        Rule::VariableLayout => {
+            bodies(&["site latent variable a(any) {}", "site latent variable a(out) at(read)[1, 3] {}"])
+        }
+        Rule::SiteYields => bodies(&[
+            "s = site latent variable a(out) { yield x }",
+            "s = site observed statement y { yield x }",
+            "s = site observed observation y(out) if true { yield n }",
+        ]),
         Rule::PullbackExists => bodies(&["pullback sort_order[2, 0](read) gave(read) seeds(read) mut(out)"]),
     }
 }

@@ -1,6 +1,7 @@
 //! The command, run in a folder of its own.
 
 mod algorithms;
+mod handlers;
 mod sampling;
 
 mod diagnostics;

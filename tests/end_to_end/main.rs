@@ -13,11 +13,13 @@ mod density;
 mod errors;
 mod explain;
 mod guide;
+mod handlers;
 mod language;
 mod layout;
 mod likelihood;
 mod minibatch;
 mod parameter_order;
 mod passes;
+mod predictive;
 #[cfg(any(feature = "native", feature = "wasm"))]
 mod specialise;

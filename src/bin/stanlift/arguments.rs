@@ -22,6 +22,8 @@ pub enum Command {
     Pathfinder(crate::approximate::Pathfinder),
     /// Run a program's generated quantities over the draws of an earlier fit
     Generate(crate::generate::Generate),
+    /// Simulate the observed data from the prior, or from the draws of an earlier fit
+    Predict(crate::predict::Predict),
     /// Print estimates and convergence diagnostics for each column of a fit
     Summary(crate::diagnostics::Summarise),
     /// Check a fit for divergences and poor mixing, and say what to do about them
@@ -38,6 +40,8 @@ pub enum Command {
     LogDensity(Density),
     /// Print the output columns at unconstrained points, a line of JSON each
     Constrain(Points),
+    /// Print the value and log density of each site at unconstrained points, a line of JSON each
+    Trace(Points),
     /// Time compilation and the gradient
     Bench(Density),
     /// Say what the compiler made of each line, and where the gradient's time goes
@@ -70,6 +74,8 @@ pub struct Input {
     /// Decides every random number
     #[arg(long, default_value_t = Settings::default().seed)]
     pub seed: u64,
+    #[command(flatten)]
+    pub handlers: crate::handlers::Handlers,
     /// Run exactly these passes for the gradient, in this order [default: all that `stanlift passes` lists]
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', value_parser = pass_names(), hide_short_help = true)]
     pub passes: Option<Vec<String>>,

@@ -67,6 +67,8 @@ pub struct CrossValidate {
     /// The fit's seed, which matters if the transformed data draw random numbers
     #[arg(long, default_value_t = Settings::default().seed)]
     seed: u64,
+    #[command(flatten)]
+    handlers: crate::handlers::Handlers,
     /// Print each observation's elpd_loo, p_loo and Pareto k as CSV, and the table to standard error
     #[arg(long)]
     csv: bool,
@@ -143,8 +145,8 @@ pub fn loo(arguments: &CrossValidate, out: &mut dyn Write) -> Result<(), Error> 
 impl CrossValidate {
     fn input(&self) -> Option<Input> {
         let source = Source { model: self.model.clone()?, include_path: self.include_path.clone() };
-        let (data, backend) = (self.data.clone(), Backend::default());
-        Some(Input { source, data, backend, seed: self.seed, passes: None, skip_pass: Vec::new() })
+        let (data, backend, handlers) = (self.data.clone(), Backend::default(), self.handlers.clone());
+        Some(Input { source, data, backend, seed: self.seed, handlers, passes: None, skip_pass: Vec::new() })
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use stanlift::sampler::{ChainDraws, CsvHeader, Sink, Stats};
-use stanlift::{Block, Settings, Terms};
+use stanlift::{Block, Draws, Settings, Terms};
 
 use crate::arguments::Input;
 use crate::estimates::warn_of_rejections;
@@ -36,12 +36,24 @@ pub fn run(Generate { input, fit, destination, threads }: &Generate) -> Result<(
     }
     // Every draw is made before any is written, since the output may replace the fit itself.
     let draws = model.generate(&fit::read(fit)?, input.seed, *threads)?;
+    write(input, &folder, model.dim(), fit, &draws, start)
+}
+
+/// Writes the draws that a run which began at `start` made from a `fit`, for a model with `dim` parameters.
+pub fn write(
+    input: &Input,
+    folder: &Folder,
+    dim: usize,
+    fit: &[PathBuf],
+    draws: &Draws,
+    start: Instant,
+) -> Result<(), Error> {
     let elapsed = start.elapsed();
     let sources = fit.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(",");
     for (number, chain) in draws.chains().iter().enumerate() {
-        let arguments = Settings::describing(&draws, chain).arguments(model.dim()).text("fitted_params", &sources);
+        let arguments = Settings::describing(draws, chain).arguments(dim).text("fitted_params", &sources);
         let header = input.header("sample", arguments, &format!("chain-{}", number + 1), number);
-        write_chain(&folder, &header, draws.columns(), chain, elapsed).map_err(Error::Results)?;
+        write_chain(folder, &header, draws.columns(), chain, elapsed).map_err(Error::Results)?;
     }
     let rows = draws.chains().iter().map(|chain| chain.stats().len()).sum();
     let rejections = draws.chains().iter().filter_map(ChainDraws::rejections);

@@ -1,6 +1,6 @@
 //! Reads the files that the command line names.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -18,6 +18,10 @@ fn with_text<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> io::Result<T> {
 
 pub fn read<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> Result<T, Error> {
     with_text(path, parse).map_err(Error::file("read", path))
+}
+
+pub fn read_data(path: &Path) -> Result<Data, Error> {
+    read(path, Data::from_json)?.map_err(|cause| Error::Data { path: path.to_owned(), cause })
 }
 
 impl Source {
@@ -54,17 +58,16 @@ impl Input {
 
     pub fn model_printing(&self, terms: Terms, printer: impl Fn(&str) + Send + Sync + 'static) -> Result<Model, Error> {
         let program = self.source.check()?;
-        let parse =
-            |path: &PathBuf| read(path, Data::from_json)?.map_err(|cause| Error::Data { path: path.clone(), cause });
-        let data = self.data.as_ref().map(parse).transpose()?.unwrap_or_default();
+        let data = self.data.as_deref().map(read_data).transpose()?.unwrap_or_default();
         let chosen = self.passes.as_ref().map(Passes::named).transpose()?.unwrap_or_default();
         let passes = self.skip_pass.iter().fold(chosen, |passes, name| passes.without(name));
         let (printer, cancelled) = (Arc::new(printer), interrupt::flag());
         let options = Options { seed: self.seed, terms, passes, printer, cancelled, ..self.backend.into() };
-        Model::bind(&program, &data, options).map_err(|error| match error {
+        let model = Model::bind(&program, &data, options).map_err(|error| match error {
             stanlift::Error::Data { .. } if self.data.is_none() => Error::NoData(error),
             _ => error.into(),
-        })
+        })?;
+        self.handlers.apply(model)
     }
 }
 

@@ -11,6 +11,7 @@ mod error;
 mod estimates;
 mod fit;
 mod generate;
+mod handlers;
 mod inits;
 mod input;
 mod interrupt;
@@ -18,6 +19,7 @@ mod metric_file;
 mod output;
 mod passes;
 mod points;
+mod predict;
 mod progress;
 mod sample;
 
@@ -56,6 +58,7 @@ fn run(command: Command, out: &mut dyn Write) -> Result<(), Error> {
         Command::Laplace(arguments) => approximate::laplace(&arguments, out),
         Command::Pathfinder(arguments) => approximate::pathfinder(&arguments, out),
         Command::Generate(arguments) => generate::run(&arguments),
+        Command::Predict(arguments) => predict::run(&arguments, out),
         Command::Summary(arguments) => diagnostics::summary(&arguments, out),
         Command::Diagnose(fit) => diagnostics::diagnose(&fit, out),
         Command::Loo(arguments) => diagnostics::loo(&arguments, out),
@@ -64,6 +67,7 @@ fn run(command: Command, out: &mut dyn Write) -> Result<(), Error> {
         Command::Inspect(input) => points::inspect(&input, out),
         Command::LogDensity(arguments) => points::log_density(&arguments, out),
         Command::Constrain(arguments) => points::constrain(&arguments, out),
+        Command::Trace(arguments) => handlers::trace(&arguments, out),
         Command::Bench(arguments) => bench::run(&arguments, out),
         Command::Explain(input) => Ok(writeln!(out, "{}", input.model(Terms::default())?.explain()?)?),
         Command::Emit(arguments) => emit::run(&arguments, out),

@@ -67,7 +67,7 @@ pub fn constrain(points: &Points, out: &mut dyn Write) -> Result<(), Error> {
     Ok(())
 }
 
-fn number(x: f64) -> Value {
+pub fn number(x: f64) -> Value {
     match x {
         f64::INFINITY => json!("Inf"),
         f64::NEG_INFINITY => json!("-Inf"),

@@ -74,7 +74,8 @@ impl<'e> Editor<'e> {
 
     /// A site with its operands renamed, and with no regions or results.
     pub fn head(&self, site: &Site) -> Site {
-        let (name, form, body, otherwise) = (site.name.clone(), site.form.clone(), Region::default(), Region::default());
+        let (name, form, body, otherwise) =
+            (site.name.clone(), site.form.clone(), Region::default(), Region::default());
         let mut head = Inst::Site(Box::new(Site { name, form, body, otherwise, results: Values::new(), ..*site }));
         head.operands_mut(|operand| *operand = self.get(*operand));
         let Inst::Site(head) = head else { unreachable!("it was made a site") };

@@ -41,7 +41,8 @@ pub fn intervene(module: Module, name: &str, value: &[Table]) -> Module {
             e.copy(inst);
             is_inside.set(false);
         }
-        Inst::Check { condition, severity: Severity::Reject, .. } if is_inside.get() && caused.contains(*condition) => {}
+        Inst::Check { condition, severity: Severity::Reject, .. } if is_inside.get() && caused.contains(*condition) => {
+        }
         _ => e.copy(inst),
     });
     hide(module, |site| site.name == name)

@@ -22,13 +22,18 @@ pub fn redraw(module: &Module) -> Result<Module, Refusal> {
         Editor::run(&r, &source.body, &|e, inst| {
             let Inst::Site(site) = inst else {
                 let is_canvas = canvases.iter().any(|(_, canvas)| inst.results() == [canvas.source]);
-                return if is_canvas {} else { e.copy(inst) };
+                return if is_canvas {
+                } else {
+                    e.copy(inst)
+                };
             };
             let canvas = canvases.iter().find(|(name, _)| **name == site.name);
             match (&site.form, canvas) {
                 (Form::Variable(_), None) => return e.copy(inst),
                 (Form::Statement, Some(_)) => e.insts(&site.otherwise),
-                (Form::Observation(observation), Some((name, canvas))) if let Some(positions) = observation.positions => {
+                (Form::Observation(observation), Some((name, canvas)))
+                    if let Some(positions) = observation.positions =>
+                {
                     let twice = format!("`{name}` cannot be drawn: an element of it has more than one distribution");
                     let positions = Buffer::wrap(&r.b, e.get(positions));
                     e.insts(&site.otherwise);

@@ -72,7 +72,10 @@ fn is_harmless(observation: &Observation, random: &EntitySet<Value>) -> bool {
 }
 
 fn may_be_improper(site: &Site) -> String {
-    format!("the prior may be improper: `{}` is constrained or distributed twice over, by a density with no bound", site.name)
+    format!(
+        "the prior may be improper: `{}` is constrained or distributed twice over, by a density with no bound",
+        site.name
+    )
 }
 
 struct Seeding<'a> {
@@ -103,7 +106,10 @@ impl<'a> Seeding<'a> {
                 if !is_absent(inst, absent) {
                     canvases.iter().for_each(|(variable, canvas)| self.guard_reads(inst, variable, canvas));
                 }
-                return if self.allocates_canvas(inst) {} else { copy_unless_absent(e, inst, absent) };
+                return if self.allocates_canvas(inst) {
+                } else {
+                    copy_unless_absent(e, inst, absent)
+                };
             };
             match (&site.form, canvases.iter().find(|(variable, _)| variable.name == site.name)) {
                 (Form::Variable(variable), Some(_)) if variable.support == Support::Compact => {
@@ -138,7 +144,14 @@ impl<'a> Seeding<'a> {
         });
     }
 
-    fn observation(&self, e: &Editor<'_>, site: &Site, observation: &Observation, support: Support, canvas: &Canvas<'a>) {
+    fn observation(
+        &self,
+        e: &Editor<'_>,
+        site: &Site,
+        observation: &Observation,
+        support: Support,
+        canvas: &Canvas<'a>,
+    ) {
         let Some(positions) = observation.positions else { return };
         let b = &self.r.b;
         let drawn = Buffer::<Real>::wrap(b, e.get(observation.drawn));
@@ -163,12 +176,17 @@ impl<'a> Seeding<'a> {
     /// Deals with the numbers of a variable that have no distribution, and so a flat prior.
     fn complete(&self, variable: &Site, canvas: &Canvas<'a>) {
         let b = &self.r.b;
+        let observations = self.module.sites().into_iter().filter(|site| site.name == variable.name);
+        let are_chosen_at_random =
+            observations.filter_map(|site| site.observation()?.positions).any(|it| self.random.contains(it));
         canvas.is_drawn.len().times(|k| {
             (!canvas.is_drawn.get(k)).when(|| match support(variable) {
                 Support::Within(low, high) if low.is_finite() && high.is_finite() => {
                     let (result, generator) = (b.fresh(Type::REAL), &stanlift_kernels::random::UNIFORM);
                     b.push(Inst::Draw { result, generator, args: Values::new() });
                     canvas.values.set(k, low + (high - low) * Real::wrap(b, result));
+                    // A flat prior is not normalised, so it matters which numbers have one.
+                    self.is_exact.set(self.is_exact.get() & !are_chosen_at_random);
                 }
                 Support::Compact => self.is_exact.set(false),
                 Support::Within(..) => {

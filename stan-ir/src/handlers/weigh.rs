@@ -35,9 +35,11 @@ fn weigh(mut module: Module, name: &str, weights: &Weights, effect: Effect) -> R
         Weights::All(1.0) => return Ok(module),
         Weights::All(_) => None,
         Weights::Each(table) => {
-            let is_unplaced = |site: &&Site| site.name == name && site.observation().is_some_and(|it| it.positions.is_none());
+            let is_unplaced =
+                |site: &&Site| site.name == name && site.observation().is_some_and(|it| it.positions.is_none());
             if let Some(site) = module.sites().into_iter().find(is_unplaced) {
-                let reason = format!("this term is not about particular elements of `{name}`, so it takes only one weight");
+                let reason =
+                    format!("this term is not about particular elements of `{name}`, so it takes only one weight");
                 return Err(Refusal::new(&module, site, reason));
             }
             Some(module.tables.push(table.clone()))
@@ -83,7 +85,11 @@ fn weighted<'a>(e: &'a Editor<'_>, site: &Site, weight: Real<'a>, effect: Effect
 }
 
 /// The weight that these positions share, or 1 if there are none.
-fn common_weight<'a>(weights: Buffer<'a, Real<'a>>, positions: Buffer<'a, Int<'a>>, unequal: crate::MessageId) -> Real<'a> {
+fn common_weight<'a>(
+    weights: Buffer<'a, Real<'a>>,
+    positions: Buffer<'a, Int<'a>>,
+    unequal: crate::MessageId,
+) -> Real<'a> {
     let len = positions.len();
     let first = || weights.get(positions.get(0));
     if len.known() == Some(1) {

@@ -10,8 +10,8 @@ use super::cursor::{Cursor, Parsed};
 use super::parse::{Header, Items};
 use crate::site::Site;
 use crate::{
-    CallbackRef, Function, Inst, KernelCall, Length, Math, Message, MessageId, Module, Op, Origin, Region, Report, Scalar,
-    Severity, Type, Value, Values,
+    CallbackRef, Function, Inst, KernelCall, Length, Math, Message, MessageId, Module, Op, Origin, Region, Report,
+    Scalar, Severity, Type, Value, Values,
 };
 
 /// The names before an instruction's `=`, and where the instruction starts.

@@ -251,7 +251,9 @@ impl<'m> Checker<'m> {
             }
         };
         site.results.iter().try_for_each(|&result| self.define(result).map(drop))?;
-        for (values, count) in [(&site.results, scores[0]), (&site.body.yields, scores[0]), (&site.otherwise.yields, scores[1])] {
+        for (values, count) in
+            [(&site.results, scores[0]), (&site.body.yields, scores[0]), (&site.otherwise.yields, scores[1])]
+        {
             let are_scores = values.len() == count && values.iter().all(|&value| self.ty(value) == Type::REAL);
             require(are_scores, Rule::SiteYields, values.first().copied())?;
         }

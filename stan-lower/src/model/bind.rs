@@ -29,13 +29,23 @@ impl Model {
         run: &mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
     ) -> Result<Self, E> {
         let (constants, storage) = (FxHashMap::default(), FxHashMap::default());
-        let mut binder = Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0, census: None }, run };
+        let mut binder =
+            Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0, census: None }, run };
         for position in 0..binder.model.program.data.len() {
             binder.read(data, position)?;
         }
         binder.transform_data()?;
         binder.lay_out_draws()?;
         Ok(binder.model)
+    }
+
+    /// Like [`bind`](Self::bind), for this model's program.
+    pub fn rebind<E: From<DataError>>(
+        &self,
+        data: &Data,
+        run: &mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
+    ) -> Result<Self, E> {
+        Self::bind(Arc::clone(&self.program), data, run)
     }
 
     /// The model of a program that differs from this one's only after `transformed data`.
@@ -45,7 +55,8 @@ impl Model {
         run: &mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
     ) -> Result<Self, E> {
         let (constants, storage) = (self.constants.clone(), FxHashMap::default());
-        let mut binder = Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0, census: None }, run };
+        let mut binder =
+            Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0, census: None }, run };
         binder.lay_out_draws()?;
         Ok(binder.model)
     }

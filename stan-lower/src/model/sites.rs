@@ -94,7 +94,8 @@ impl Model {
         observed.iter().map(|&variable| Layout::new(&self.program[variable].ty, &self.extents(variable), 0)).collect()
     }
 
-    fn obstacle(&self) -> Option<(Span, String)> {
+    /// What keeps the model from being traced or simulated, if anything does.
+    pub fn obstacle(&self) -> Option<(Span, String)> {
         self.census.as_ref()?.obstacle.clone()
     }
 

@@ -3,6 +3,7 @@
 use stanlift_front::typed::{Block, Origin, VariableId};
 use stanlift_ir::Table;
 
+use super::declaration::{Declared, declarations};
 use super::{Constant, Extent, Model};
 use crate::data::{Data, DataError, Datum, count};
 use crate::value::{Form, Kind, Tree};
@@ -47,6 +48,12 @@ impl Model {
             Constant { extent: extent.clone(), table }
         };
         Datum::of(&self.constants.get(&variable).cloned().unwrap_or_else(|| self.extents(variable).map(&mut part)))
+    }
+
+    /// The values of the `data` block.
+    pub fn data(&self) -> Data {
+        let variables = declarations(&self.program.data).map(Declared::variable);
+        variables.fold(Data::new(), |data, id| data.with(&self.program[id].name, self.datum(id, &[])))
     }
 
     pub(super) fn extents(&self, variable: VariableId) -> Tree<Extent> {

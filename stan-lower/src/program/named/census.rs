@@ -155,7 +155,8 @@ fn made_from(expr: &Expr) -> Option<Source> {
         let is_numbers = |part: &Expr| matches!(part.kind, ExprKind::Variable(_)) && part.ty != Type::Int;
         subexpressions(vec![operand]).into_iter().any(is_numbers)
     };
-    let mut sources = syntax::operands(expr).into_iter().filter(is_made_of_numbers).map(|it| Some(made_from(it)?.variable));
+    let mut sources =
+        syntax::operands(expr).into_iter().filter(is_made_of_numbers).map(|it| Some(made_from(it)?.variable));
     let variable = sources.next()??;
     sources.all(|other| other == Some(variable)).then_some(Source { variable, is_plain: false })
 }
@@ -180,7 +181,8 @@ fn subtotals(program: &Program, survey: &Survey) -> FxHashSet<VariableId> {
     let statements = [&program.transformed_parameters, &program.model].map(|it| syntax::all_statements(it)).concat();
     let expressions = subexpressions(statements.iter().flat_map(|it| syntax::expressions(it)).collect());
     let subtotal = |total: &Statement| {
-        let StatementKind::TargetIncrement(Expr { kind: ExprKind::Variable(variable), ty: Type::Real, span }) = total.kind
+        let StatementKind::TargetIncrement(Expr { kind: ExprKind::Variable(variable), ty: Type::Real, span }) =
+            total.kind
         else {
             return None;
         };

@@ -6,7 +6,7 @@ mod split;
 use std::sync::Arc;
 
 use stanlift_front::source::Span;
-use stanlift_front::typed::{Expr, ExprKind, VariableId};
+use stanlift_front::typed::{self, Block, Expr, ExprKind, Program, VariableId};
 use stanlift_front::types::Type;
 use stanlift_ir::site::{self as ir, Form, Observation, Role};
 use stanlift_ir::{Buffer, Message, Origin, Real, Region, Staged, Values};
@@ -46,7 +46,12 @@ impl<'a> Label<'a> {
         cx.b.site(head, || yields(body()), || yields(otherwise())).first().map(|&score| Real::wrap(cx.b, score))
     }
 
-    fn statement(&self, cx: Context<'a>, whole: impl FnOnce() -> Real<'a>, split: impl FnOnce() -> Real<'a>) -> Real<'a> {
+    fn statement(
+        &self,
+        cx: Context<'a>,
+        whole: impl FnOnce() -> Real<'a>,
+        split: impl FnOnce() -> Real<'a>,
+    ) -> Real<'a> {
         self.site(cx, Form::Statement, "", || Some(whole()), || Some(split())).expect("a statement has a score")
     }
 
@@ -119,7 +124,9 @@ impl Handler for Named {
         match (&terms.kind, syntax::library_call(terms).filter(|_| terms.ty == Type::Real)) {
             (&ExprKind::Variable(variable), _) if self.is_subtotal(variable) => frame.sum_of(terms),
             (_, Some(("add", [left, right]))) => frame.term(left) + frame.term(right),
-            (_, Some(("subtract", [left, right]))) if !frame.varies(right) => frame.term(left) - frame.term(right),
+            (_, Some(("subtract", [left, right]))) if is_constant(frame.program(), right) => {
+                frame.term(left) - frame.term(right)
+            }
             // A normalising constant that is written out belongs with its density.
             (_, Some(("subtract", [left, _]))) => self.opaque(frame, terms, site_of(left).map(Site::variate)),
             _ => self.opaque(frame, terms, None),
@@ -129,4 +136,14 @@ impl Handler for Named {
     fn is_subtotal(&self, variable: VariableId) -> bool {
         self.0.subtotals.contains(&variable)
     }
+}
+
+/// Whether an expression is plainly made of data alone.
+fn is_constant(program: &Program, expr: &Expr) -> bool {
+    subexpressions(vec![expr]).into_iter().all(|part| match part.kind {
+        ExprKind::Variable(variable) => {
+            matches!(program[variable].origin, typed::Origin::Global(Block::Data | Block::TransformedData))
+        }
+        _ => true,
+    })
 }

@@ -54,7 +54,8 @@ pub fn observations<'a>(
     let is_thin = structure.zip(family).is_some_and(|(&structure, family)| is_thin(structure, family));
 
     let observation = |staged: &StagedSite<'a>, positions: Option<Tensor<'a>>| {
-        let len = if family.is_some() || positions.is_some() { staged.args[0].value.leaf().count() } else { cx.b.int(0) };
+        let len =
+            if family.is_some() || positions.is_some() { staged.args[0].value.leaf().count() } else { cx.b.int(0) };
         let drawn = Buffer::<Real>::new(len);
         let positions = positions.map(|it| it.map(Kind::Int, as_int).copied().buffer());
         let (counts, is_bounded) = (cx.b.constant(true), family.is_some_and(variates::is_bounded));
@@ -97,7 +98,9 @@ fn positions<'a>(frame: &Frame<'a>, variate: &'a Expr) -> Option<Tensor<'a>> {
     }
     let inner = positions(frame, rearranged(variate)?)?;
     Some(match (&variate.kind, syntax::library_call(variate)) {
-        (ExprKind::Index(_, indices), _) => Selection::default().then(frame.picks(cx, indices, &inner.dims)).read(&inner),
+        (ExprKind::Index(_, indices), _) => {
+            Selection::default().then(frame.picks(cx, indices, &inner.dims)).read(&inner)
+        }
         (_, Some((name, args))) => {
             let first = Operand { value: inner.promoted(Kind::Real).into(), varies: false };
             let args = [first].into_iter().chain(args[1..].iter().map(|arg| frame.operand(arg))).collect();
