@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use stanlift::sampler::{Loo, LooError, Report};
-use stanlift::{Backend, Draws, Settings, Summary, Terms};
+use stanlift::{Draws, Settings, Summary, Terms};
 
 use crate::arguments::{Input, Source};
 use crate::{Error, fit, note};
@@ -145,8 +145,15 @@ pub fn loo(arguments: &CrossValidate, out: &mut dyn Write) -> Result<(), Error> 
 impl CrossValidate {
     fn input(&self) -> Option<Input> {
         let source = Source { model: self.model.clone()?, include_path: self.include_path.clone() };
-        let (data, backend, handlers) = (self.data.clone(), Backend::default(), self.handlers.clone());
-        Some(Input { source, data, backend, seed: self.seed, handlers, passes: None, skip_pass: Vec::new() })
+        Some(Input {
+            source,
+            data: self.data.clone(),
+            backend: None,
+            seed: self.seed,
+            handlers: self.handlers.clone(),
+            passes: None,
+            skip_pass: Vec::new(),
+        })
     }
 }
 
