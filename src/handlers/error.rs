@@ -15,8 +15,8 @@ pub enum HandlerError {
     /// This site is neither a parameter nor data.
     #[error("the program computes `{0}`, so a handler cannot set it; only parameters and data can be set")]
     Computed(String),
-    /// `do` finds no distribution of this variable to remove.
-    #[error("`do` finds no distribution of `{0}` to remove; if it has none, use `substitute`")]
+    /// This parameter has no distribution to remove or to weight.
+    #[error("no statement is plainly a distribution of `{0}`, so none can be removed or weighted; `substitute` only sets it")]
     NoStatement(String),
     /// `replay` has no value that it can use.
     #[error("none of the values to replay is for a parameter that is not observed")]

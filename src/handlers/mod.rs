@@ -125,7 +125,7 @@ fn weights(
     expected: &'static str,
     allowed: fn(f64) -> bool,
 ) -> Result<Weights, Error> {
-    handling.require_site(name)?;
+    handling.require_statement(name)?;
     let (model, array) = (&handling.sited, given.get(name).and_then(|weights| weights.as_array()));
     if let Some(&found) = array.iter().flat_map(|(_, numbers)| numbers).find(|&&weight| !allowed(weight)) {
         return Err(handling.error(name, HandlerError::Weight { name: name.to_owned(), found, expected }));

@@ -73,7 +73,7 @@ fn the_ir_of_every_stage_reads_back_and_verifies() {
             module.to_string().parse::<Module>().unwrap().verify().unwrap();
             stages.push(stage.to_owned());
         }));
-        assert_eq!(stages[0], "lower");
+        assert_eq!(stages[0], if function == Function::LogLikelihood { "sites" } else { "lower" });
     }
 }
 

@@ -201,7 +201,7 @@ fn terms_that_are_gathered_first_or_have_no_variable_are_sites_too() {
             model {{ target += lprior; y ~ normal(a, s); {rest} }}"
         )
     };
-    let whole = program("lprior += normal_lpdf(s | a, 2) - normal_lccdf(0 | a, 2);", "target += -a^4;");
+    let whole = program("lprior += normal_lpdf(s | a, 2);", "target += normal_lpdf(s | a, 3) - normal_lccdf(0 | a, 3) + -a^4;");
     let handlers = [Handler::Mask(json(r#"{"s": 0}"#)), Handler::Scale(json(r#"{"target": 2}"#))];
     check_programs(&whole, &handlers, &program("", "target += -2 * a^4;"));
 }
@@ -218,6 +218,10 @@ fn handlers_act_in_order() {
     check(&[Handler::Condition(late.clone()), Handler::Replay(early.clone().with("mu", 0))], &edits);
     let twice = [2.0, 3.0].map(|factor| Handler::Scale(Data::new().with("y", factor)));
     check(&twice, &[(LIKELIHOOD, "target += 6 * normal_lpdf(y | m, tau);")]);
+    let [each, all] = [r#"{"y": [2, 0.5, 1, 3]}"#, r#"{"y": 2}"#].map(|factors| Handler::Scale(json(factors)));
+    let weighted = [(LIKELIHOOD, "for (n in 1:N) target += 2 * w[n] * normal_lpdf(y[n] | m[n], tau);")];
+    check(&[each.clone(), all.clone()], &weighted);
+    check(&[all, each], &weighted);
 
     refuse(PROGRAM, &[Handler::Do(late.clone()), Handler::Condition(early)], "no site `tau`");
     refuse(PROGRAM, &[block("tau"), Handler::Condition(late)], "`tau` no value earlier 3:");
@@ -245,6 +249,7 @@ fn a_handler_that_does_not_suit_is_an_error_with_its_place() {
     refuse(&program, &[Handler::Mask(json(r#"{"y": [1, 0, 0, 1]}"#))], "particular elements `y` 5:");
     refuse(&program, &[Handler::Condition(json(r#"{"m": [1, 2, 3, 4]}"#))], "computes `m` 4:");
     refuse(&program, &[Handler::Do(json(r#"{"mu": 0}"#))], "no distribution `mu` substitute");
+    refuse(&program, &[Handler::Scale(json(r#"{"mu": 2}"#))], "no distribution `mu` weighted");
 }
 
 #[test]

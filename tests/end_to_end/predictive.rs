@@ -83,7 +83,7 @@ fn each_draw_goes_to_its_own_element() {
         &[("M[2,1]", 2.0, 1.0), ("M[1,3]", 21.0, 1.0)],
     );
     check_posterior(
-        "to_vector(M) ~ normal(linspaced_vector(6, mu, 6), 1);",
+        "to_vector(M) ~ normal(mu * linspaced_vector(6, 1, 6), 1);",
         &[("M[2,1]", 2.0, 1.0), ("M[1,3]", 5.0, 1.0)],
     );
     check_posterior("observe_lp(y, mu);", &[("y[2]", 1.0, 2.0)]);

@@ -64,12 +64,13 @@ impl Refusal {
 pub fn expand(module: Module) -> Module {
     rewrite_functions(module, |module, source| {
         let r = Rewriter::new(module, source, Optimise::KeepDerivatives);
-        Editor::run(&r, &source.body, &|e, inst| match inst {
-            Inst::Site(site) => e.expand(site),
-            _ => e.copy(inst),
-        });
+        Editor::run(&r, &source.body, &expanding);
         r.finish()
     })
+}
+
+fn expanding(e: &Editor<'_>, inst: &Inst) {
+    if let Inst::Site(site) = inst { e.expand(site) } else { e.copy(inst) }
 }
 
 /// Hides the sites called `name` from inference and from later handlers, so that they score nothing.

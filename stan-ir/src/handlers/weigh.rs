@@ -1,9 +1,9 @@
 //! The handlers that weight a site's score: `mask` and `scale`.
 
-use super::Refusal;
 use super::editor::{Editor, edit};
+use super::{Refusal, expanding};
 use crate::site::{Form, Observation, Role, Site};
-use crate::{Bool, Buffer, Inst, Int, Message, Module, Real, Report, Severity, Staged, Table, Values};
+use crate::{Bool, Buffer, Inst, Int, Message, MessageId, Module, Real, Report, Severity, Staged, Table, Values};
 
 /// A real for each observation of a site.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ fn weigh(mut module: Module, name: &str, weights: &Weights, effect: Effect) -> R
         }
     };
     let origins: Vec<_> = module.messages.values().map(|message| message.origin).collect();
-    Ok(edit(module, &|e, inst| {
+    let module = edit(module, &|e, inst| {
         let site = match inst {
             Inst::Site(site) if site.name == name && site.variable().is_none() => site,
             _ => return e.copy(inst),
@@ -59,7 +59,7 @@ fn weigh(mut module: Module, name: &str, weights: &Weights, effect: Effect) -> R
                 let unequal = message(&format!("these elements of `{name}` are one observation, so need one weight"));
                 common_weight(Buffer::wrap(&e.b, e.b.table(table)), Buffer::wrap(&e.b, positions), unequal)
             }
-            _ => return e.replace(site, head, || e.inline(&site.otherwise), || e.inline(&site.otherwise)),
+            _ => return e.keep(site, head),
         };
         if let Form::Observation(observation) = &mut head.form {
             if effect == Effect::Mask {
@@ -70,7 +70,18 @@ fn weigh(mut module: Module, name: &str, weights: &Weights, effect: Effect) -> R
             }
         }
         e.replace(site, head, || weighted(e, site, weight, effect), || e.inline(&site.otherwise));
-    }))
+    });
+    Ok(if table.is_some() { by_observation(module, name) } else { module })
+}
+
+/// Makes each statement called `name` mean the sum of its observations.
+fn by_observation(module: Module, name: &str) -> Module {
+    edit(module, &|e, inst| match inst {
+        Inst::Site(site) if site.name == name && site.form == Form::Statement => {
+            e.replace(site, e.head(site), || Editor::run(e, &site.otherwise, &expanding), || e.inline(&site.otherwise));
+        }
+        _ => e.copy(inst),
+    })
 }
 
 /// The body of a site that has this weight.
@@ -88,7 +99,7 @@ fn weighted<'a>(e: &'a Editor<'_>, site: &Site, weight: Real<'a>, effect: Effect
 fn common_weight<'a>(
     weights: Buffer<'a, Real<'a>>,
     positions: Buffer<'a, Int<'a>>,
-    unequal: crate::MessageId,
+    unequal: MessageId,
 ) -> Real<'a> {
     let len = positions.len();
     let first = || weights.get(positions.get(0));

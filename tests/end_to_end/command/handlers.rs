@@ -19,7 +19,10 @@ fn handlers_take_values_or_files_in_order() {
     let handlers = "--handler substitute:rate=5 --handler condition:rate.json --handler scale:y=3";
     let output = folder.run(&format!("trace m.stan --data d.json --at at.json {handlers}"))
         + &folder.run(&format!("log-density m.stan --data d.json --at at.json {handlers} --handler block:y,rate"));
-    expect![""].assert_eq(&output);
+    expect![[r#"
+        {"values": {"rate":1.0,"wait":1.0,"y":2.0}, "sites": [{"log_densities":[-1.0],"name":"rate","role":"conditioned"},{"log_densities":[-1.0],"name":"wait","role":"latent"},{"log_densities":[-6.0],"name":"y","role":"observed"}]}
+        {"lp": -1.0, "grad": [0.0]}
+    "#]].assert_eq(&output);
     folder.refuse("inspect m.stan --data d.json --handler fix:rate=1", "kinds condition");
     folder.refuse("inspect m.stan --data d.json --handler do:rate=[", "not JSON");
     folder.refuse("inspect m.stan --data d.json --handler mask:y", "mask:y=1");

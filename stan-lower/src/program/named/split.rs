@@ -72,12 +72,9 @@ pub fn observations<'a>(
         return observation(staged, positions);
     }
     let count = staged.count(frame, &batched);
-    for &k in &batched {
-        let size = staged.args[k].value.leaf().dims[0];
-        let is_shared_cuts = size.eq(1) & (name.starts_with("ordered_") && k == 2);
-        let text = format_args!("argument {} has size {{}}, but there are {{}} observations", k + 1);
-        cx.fail_unless(size.eq(count) | is_shared_cuts, text, &[size.into(), count.into()]);
-    }
+    // The whole call knows which sizes may differ, and the rows rely on its checks.
+    let sizes = batched.iter().map(|&k| staged.args[k].value.leaf().dims[0]);
+    sizes.fold(cx.b.bool(false), |differ, size| differ | size.ne(count)).when(|| _ = staged.log_density(frame));
     count.sum(|row| {
         let positions = positions.map(|all| if batched.contains(&0) { member(&all, row) } else { all });
         observation(&staged.observation(&batched, row), positions)
