@@ -16,7 +16,9 @@ pub enum HandlerError {
     #[error("the program computes `{0}`, so a handler cannot set it; only parameters and data can be set")]
     Computed(String),
     /// This parameter has no distribution to remove or to weight.
-    #[error("no statement is plainly a distribution of `{0}`, so none can be removed or weighted; `substitute` only sets it")]
+    #[error(
+        "no statement is plainly a distribution of `{0}`, so none can be removed or weighted; `substitute` only sets it"
+    )]
     NoStatement(String),
     /// `replay` has no value that it can use.
     #[error("none of the values to replay is for a parameter that is not observed")]

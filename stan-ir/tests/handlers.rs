@@ -63,7 +63,9 @@ fn value(x: f64) -> [Table; 1] {
 
 #[test]
 fn a_site_means_its_body() {
-    check(model(), expect![[r#"
+    check(
+        model(),
+        expect![[r#"
         fn f(v0: real[2]) mut(v1: real[1]) {
           v2 = load v0[0]
           add_to v1[0], v2
@@ -74,7 +76,8 @@ fn a_site_means_its_body() {
           v6 = mul v4, 3.0
           add_to v1[0], v6
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -94,8 +97,11 @@ fn condition_moves_the_later_coordinates_and_keeps_the_sites() {
         v10 = site latent statement b "" @3 {
         v16 = site latent observation b(v14) if true at(v15) bounded "" @3 {
         v24 = site observed statement y "" @4 {
-        v31 = site observed observation y(v29) if true at(v30) "" @4 {"#]].assert_eq(&heads.join("\n"));
-    check(handled, expect![[r#"
+        v31 = site observed observation y(v29) if true at(v30) "" @4 {"#]]
+    .assert_eq(&heads.join("\n"));
+    check(
+        handled,
+        expect![[r#"
         fn f(v0: real[1]) mut(v1: real[1]) {
           v2 = load v0[0]
           v3 = sub v2, 4.0
@@ -103,12 +109,15 @@ fn condition_moves_the_later_coordinates_and_keeps_the_sites() {
           v4 = mul v2, 3.0
           add_to v1[0], v4
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn substitute_keeps_the_score_and_do_removes_it() {
-    check(handlers::substitute(model(), "b", &value(4.0)), expect![[r#"
+    check(
+        handlers::substitute(model(), "b", &value(4.0)),
+        expect![[r#"
         fn f(v0: real[1]) mut(v1: real[1]) {
           v2 = load v0[0]
           add_to v1[0], v2
@@ -117,14 +126,18 @@ fn substitute_keeps_the_score_and_do_removes_it() {
           add_to v1[0], v4
           add_to v1[0], 12.0
         }
-    "#]]);
-    check(handlers::intervene(model(), "b", &value(4.0)), expect![[r#"
+    "#]],
+    );
+    check(
+        handlers::intervene(model(), "b", &value(4.0)),
+        expect![[r#"
         fn f(v0: real[1]) mut(v1: real[1]) {
           v2 = load v0[0]
           add_to v1[0], v2
           add_to v1[0], 12.0
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -137,7 +150,9 @@ fn replay_leaves_what_is_observed() {
 
 #[test]
 fn block_removes_a_score() {
-    check(handlers::block(model(), "y").unwrap(), expect![[r#"
+    check(
+        handlers::block(model(), "y").unwrap(),
+        expect![[r#"
         fn f(v0: real[2]) mut(v1: real[1]) {
           v2 = load v0[0]
           add_to v1[0], v2
@@ -146,13 +161,16 @@ fn block_removes_a_score() {
           v5 = sub v4, v3
           add_to v1[0], v5
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn mask_and_scale_weight_each_observation() {
     let masked = handlers::mask(model(), "y", &Weights::Each(Table::reals([0.0, 1.0]))).unwrap();
-    check(handlers::scale(masked, "y", &Weights::All(0.25)).unwrap(), expect![[r#"
+    check(
+        handlers::scale(masked, "y", &Weights::All(0.25)).unwrap(),
+        expect![[r#"
         table t0: real = [1.0, 2.0]
         table t1: real = [0.0, 1.0]
 
@@ -184,13 +202,16 @@ fn mask_and_scale_weight_each_observation() {
           v18 = mul v17, 0.25
           add_to v1[0], v18
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn trace_records_origins_and_scores() {
     let model: Module = MODEL.replace("target: real[1]", "records: real[+], target: real[1]").parse().unwrap();
-    check(handlers::trace(&model, |site| site.name == "b"), expect![[r#"
+    check(
+        handlers::trace(&model, |site| site.name == "b"),
+        expect![[r#"
         fn f(v0: real[2]) mut(v1: real[+], v2: real[1]) {
           v3 = load v0[0]
           add_to v2[0], v3
@@ -211,14 +232,17 @@ fn trace_records_origins_and_scores() {
           store v1[v12], v9
           add_to v2[0], v9
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn seed_draws_a_variable_after_its_causes() {
     let text = MODEL.replace("within(0.0, inf)", "within(0.0, 8.0)");
     let model: Module = text.replace("y = table y", "x = load b[0]; store target[0], x; y = table y").parse().unwrap();
-    check(handlers::seed(&model).unwrap(), expect![[r#"
+    check(
+        handlers::seed(&model).unwrap(),
+        expect![[r#"
         fn f(v0: real[2]) mut(v1: real[1]) -> real {
           v2 = draw uniform()
           v3 = mul v2, 8.0
@@ -227,5 +251,6 @@ fn seed_draws_a_variable_after_its_causes() {
           check v5 else reject
           return 1.0
         }
-    "#]]);
+    "#]],
+    );
 }

@@ -175,6 +175,14 @@ fn weights_follow_elements_however_the_statements_are_written() {
 }
 
 #[test]
+fn a_mixture_is_weighted_by_its_element() {
+    let term = "log_mix(p[1], normal_lpdf(y[n] | m[n], tau), normal_lpdf(y[n] | 0, 1))";
+    let [program, by_hand] =
+        ["", "w[n] *"].map(|by| edited(&[(LIKELIHOOD, &format!("for (n in 1:N) target += {by} {term};"))]));
+    check_programs(&program, &[Handler::Scale(json(r#"{"y": [2, 0.5, 1, 3]}"#))], &by_hand);
+}
+
+#[test]
 fn a_vector_is_one_observation() {
     let density = "diag_matrix([tau, 2]')";
     let program = edited(&[(LIKELIHOOD, &format!("v ~ multi_normal(b, {density});"))]);
@@ -201,7 +209,8 @@ fn terms_that_are_gathered_first_or_have_no_variable_are_sites_too() {
             model {{ target += lprior; y ~ normal(a, s); {rest} }}"
         )
     };
-    let whole = program("lprior += normal_lpdf(s | a, 2);", "target += normal_lpdf(s | a, 3) - normal_lccdf(0 | a, 3) + -a^4;");
+    let whole =
+        program("lprior += normal_lpdf(s | a, 2);", "target += normal_lpdf(s | a, 3) - normal_lccdf(0 | a, 3) + -a^4;");
     let handlers = [Handler::Mask(json(r#"{"s": 0}"#)), Handler::Scale(json(r#"{"target": 2}"#))];
     check_programs(&whole, &handlers, &program("", "target += -2 * a^4;"));
 }
@@ -254,12 +263,14 @@ fn a_handler_that_does_not_suit_is_an_error_with_its_place() {
 
 #[test]
 fn a_trace_has_each_value_and_score_and_can_be_replayed() {
-    let model = bound(PROGRAM, &json(DATA), Backend::default()).with_terms(Terms { jacobian: false, constants: true });
+    let program = edited(&[("mu ~ normal(1, 2);", "target += normal_lpdf(mu | 1, 2) - log(N);")]);
+    let model = bound(&program, &json(DATA), Backend::default()).with_terms(Terms { jacobian: false, constants: true });
     let point = point(model.dim());
     let trace = ok(model.trace(&point));
     let sites: Vec<_> = trace.sites.iter().map(|it| (it.name.as_str(), it.role, it.log_densities.len())).collect();
     let latent = |name, observations| (name, Role::Latent, observations);
-    assert_eq!(sites, [latent("mu", 1), latent("tau", 1), latent("b", 2), latent("p", 1), ("y", Role::Observed, 4)]);
+    let parameters = [latent("mu", 1), latent("tau", 1), latent("b", 2), latent("p", 1)];
+    assert_eq!(sites, [&parameters[..], &[("y", Role::Observed, 4), latent("target", 1)]].concat());
     assert_eq!(trace.values().get("y"), json(DATA).get("y"));
     let total: f64 = trace.sites.iter().flat_map(|site| &site.log_densities).sum();
     assert_relative_eq!(total, ok(model.log_density(&point)), max_relative = 1e-12);

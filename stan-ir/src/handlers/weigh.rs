@@ -96,11 +96,7 @@ fn weighted<'a>(e: &'a Editor<'_>, site: &Site, weight: Real<'a>, effect: Effect
 }
 
 /// The weight that these positions share, or 1 if there are none.
-fn common_weight<'a>(
-    weights: Buffer<'a, Real<'a>>,
-    positions: Buffer<'a, Int<'a>>,
-    unequal: MessageId,
-) -> Real<'a> {
+fn common_weight<'a>(weights: Buffer<'a, Real<'a>>, positions: Buffer<'a, Int<'a>>, unequal: MessageId) -> Real<'a> {
     let len = positions.len();
     let first = || weights.get(positions.get(0));
     if len.known() == Some(1) {

@@ -9,10 +9,10 @@ use stanlift_front::source::Span;
 use stanlift_front::typed::{self, Block, Expr, ExprKind, Program, VariableId};
 use stanlift_front::types::Type;
 use stanlift_ir::site::{self as ir, Form, Observation, Role};
-use stanlift_ir::{Buffer, Message, Origin, Real, Region, Staged, Values};
+use stanlift_ir::{Message, Origin, Real, Region, Staged, Values};
 
 pub use self::census::Census;
-use self::census::{Source, subexpressions};
+use self::census::subexpressions;
 use super::{Frame, Handler, Site, syntax};
 use crate::context::Context;
 
@@ -72,8 +72,8 @@ impl<'a> Label<'a> {
 }
 
 impl Named {
-    /// The label of the term at `span`, and the source of its variate.
-    fn label<'a>(&self, frame: &Frame<'a>, span: Span, variate: Option<&Expr>) -> (Label<'a>, Option<Source>) {
+    /// The label of the term at `span`, and the variable that its variate is plainly a part of.
+    fn label<'a>(&self, frame: &Frame<'a>, span: Span, variate: Option<&Expr>) -> (Label<'a>, Option<VariableId>) {
         let (program, survey) = (frame.program(), &self.0.survey);
         let source = variate.and_then(|variate| self.0.source(program, variate));
         let role = match (survey.doubt_at(span), survey.observed_at(span)) {
@@ -82,36 +82,35 @@ impl Named {
             (None, None) => Role::Latent,
         };
         let name = source.map_or(NAMELESS, |source| &program[source.variable].name);
-        (Label { name, role, span: variate.map_or(span, |variate| variate.span) }, source)
+        let plain = source.filter(|it| it.is_plain && !variate.is_some_and(|it| syntax::has_effect(program, it)));
+        (Label { name, role, span: variate.map_or(span, |variate| variate.span) }, plain.map(|source| source.variable))
     }
 
-    /// A term that is one observation, and that cannot be drawn.
-    fn opaque<'a>(&self, frame: &Frame<'a>, terms: &'a Expr, variate: Option<&Expr>) -> Real<'a> {
-        let (cx, (label, _)) = (frame.cx, self.label(frame, terms.span, variate));
+    /// A term, `sign` times an expression, that is one observation and cannot be drawn.
+    fn opaque<'a>(&self, frame: &Frame<'a>, sign: f64, terms: &'a Expr, variate: Option<&'a Expr>) -> Real<'a> {
+        let (cx, (label, variable)) = (frame.cx, self.label(frame, terms.span, variate));
         // What it adds to the target by itself has sites of its own, which must be met once.
         let computed = syntax::has_effect(frame.program(), terms).then(|| frame.sum_of(terms));
-        let score = || computed.unwrap_or_else(|| frame.sum_of(terms));
+        let score = || sign * computed.unwrap_or_else(|| frame.sum_of(terms));
         let doubt = self.0.survey.doubt_at(terms.span);
         let note = doubt.map_or("this term is not a bare density".to_owned(), |why| why.to_string());
         label.statement(cx, score, || {
-            let (counts, drawn) = (cx.b.constant(true), Buffer::<Real>::new(cx.b.int(0)).value());
-            let observation = Observation { counts, drawn, positions: None, is_bounded: false, is_thin: false };
-            label.observation(cx, observation, &note, score, || {})
+            let positions = variable.and(variate).and_then(|variate| split::positions(frame, variate));
+            label.observation(cx, split::undrawn(cx, positions), &note, score, || {})
         })
     }
 }
 
 impl Handler for Named {
     fn site<'a>(&self, frame: &Frame<'a>, site: Site<'a>) -> Real<'a> {
-        let (label, source) = self.label(frame, site.span, Some(site.variate()));
+        let (label, variable) = self.label(frame, site.span, Some(site.variate()));
         let ends = site.ends.into_iter().flatten().map(|end| &end.bound);
         let has_effect = site.density.arguments.iter().chain(ends).any(|it| syntax::has_effect(frame.program(), it));
         let staged = has_effect.then(|| frame.stage(site));
         let whole = || staged.as_ref().map_or_else(|| frame.log_density(site), |staged| staged.log_density(frame));
         label.statement(frame.cx, whole, || {
-            let source = source.filter(|it| it.is_plain && !syntax::has_effect(frame.program(), site.variate()));
             let staged = staged.clone().unwrap_or_else(|| split::stage(frame, site));
-            split::observations(&self.0, frame, &label, &staged, source.map(|source| source.variable))
+            split::observations(&self.0, frame, &label, &staged, variable)
         })
     }
 
@@ -119,17 +118,17 @@ impl Handler for Named {
         let site_of = |expr| Site::of_expression(frame.program(), expr);
         if let Some(observed) = self.0.survey.observed_at(terms.span) {
             let mut variates = subexpressions(vec![terms]).into_iter().filter_map(site_of).map(Site::variate);
-            return self.opaque(frame, terms, variates.find(|variate| variate.span == observed.variate));
+            return self.opaque(frame, 1.0, terms, variates.find(|variate| variate.span == observed.variate));
         }
         match (&terms.kind, syntax::library_call(terms).filter(|_| terms.ty == Type::Real)) {
             (&ExprKind::Variable(variable), _) if self.is_subtotal(variable) => frame.sum_of(terms),
             (_, Some(("add", [left, right]))) => frame.term(left) + frame.term(right),
             (_, Some(("subtract", [left, right]))) if is_constant(frame.program(), right) => {
-                frame.term(left) - frame.term(right)
+                frame.term(left) + self.opaque(frame, -1.0, right, None)
             }
             // A normalising constant that is written out belongs with its density.
-            (_, Some(("subtract", [left, _]))) => self.opaque(frame, terms, site_of(left).map(Site::variate)),
-            _ => self.opaque(frame, terms, None),
+            (_, Some(("subtract", [left, _]))) => self.opaque(frame, 1.0, terms, site_of(left).map(Site::variate)),
+            _ => self.opaque(frame, 1.0, terms, None),
         }
     }
 

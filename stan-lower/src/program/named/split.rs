@@ -6,6 +6,7 @@ use stanlift_ir::{Buffer, Int, Real};
 
 use super::Label;
 use super::census::{Census, rearranged};
+use crate::context::Context;
 use crate::library::observations::{Grouping, member};
 use crate::library::{self, Call, Operand, variates};
 use crate::program::index::Selection;
@@ -54,12 +55,12 @@ pub fn observations<'a>(
     let is_thin = structure.zip(family).is_some_and(|(&structure, family)| is_thin(structure, family));
 
     let observation = |staged: &StagedSite<'a>, positions: Option<Tensor<'a>>| {
-        let len =
-            if family.is_some() || positions.is_some() { staged.args[0].value.leaf().count() } else { cx.b.int(0) };
+        let mut observation = Observation { is_thin, ..undrawn(cx, positions) };
+        let len = family.map_or(cx.b.int(0), |_| staged.args[0].value.leaf().count());
         let drawn = Buffer::<Real>::new(len);
-        let positions = positions.map(|it| it.map(Kind::Int, as_int).copied().buffer());
-        let (counts, is_bounded) = (cx.b.constant(true), family.is_some_and(variates::is_bounded));
-        let observation = Observation { counts, drawn: drawn.value(), positions, is_bounded, is_thin };
+        if let Some(family) = family {
+            (observation.drawn, observation.is_bounded) = (drawn.value(), variates::is_bounded(family));
+        }
         let draw = || {
             let Some(value) = family.map(|family| draw(frame, staged, family)) else { return };
             cx.require_equal(("the size of the variate", len), ("the size of a draw", value.count()));
@@ -81,12 +82,19 @@ pub fn observations<'a>(
     })
 }
 
+/// An observation of these positions that has no draw.
+pub fn undrawn<'a>(cx: Context<'a>, positions: Option<Tensor<'a>>) -> Observation {
+    let drawn = Buffer::<Real>::new(positions.as_ref().map_or(cx.b.int(0), |it| it.count())).value();
+    let positions = positions.map(|it| it.map(Kind::Int, as_int).copied().buffer());
+    Observation { counts: cx.b.constant(true), drawn, positions, is_bounded: false, is_thin: false }
+}
+
 fn as_int(position: Number<'_>) -> Int<'_> {
     if position.kind() == Kind::Int { position.int() } else { position.real().to_int() }
 }
 
 /// The place in its variable of each number of a plain variate.
-fn positions<'a>(frame: &Frame<'a>, variate: &'a Expr) -> Option<Tensor<'a>> {
+pub fn positions<'a>(frame: &Frame<'a>, variate: &'a Expr) -> Option<Tensor<'a>> {
     let cx = frame.cx.about("", variate.span);
     if let ExprKind::Variable(variable) = variate.kind {
         let Tree::Leaf(whole) = frame.binding(variable).value else { return None };
