@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use stanlift_front::source::Span;
+use stanlift_front::typed::{Origin, VariableId};
 use stanlift_ir::handlers::{self, Refusal};
 use stanlift_ir::site::{Form, Role, Site};
 use stanlift_ir::{Module, Table};
@@ -64,6 +65,15 @@ impl Handling {
         let mut seen = HashSet::new();
         let sites = self.density.sites().into_iter().filter(|site| seen.insert((&site.name, site.role.name())));
         sites.map(|site| (site.name.clone(), site.role)).collect()
+    }
+
+    /// The data that have a distribution, and whose numbers can be drawn.
+    pub fn observed(&self) -> Vec<VariableId> {
+        let observed = self.sites().into_iter().filter(|(_, role)| *role == Role::Observed);
+        observed
+            .filter_map(|(name, _)| Some(self.sited.global(&name)?.0))
+            .filter(|&it| self.sited.is_plain(it))
+            .collect()
     }
 
     fn has(&self, name: &str, test: impl Fn(&Site) -> bool) -> bool {
@@ -139,7 +149,7 @@ impl Handling {
     /// An error about the variable `name`, at its declaration if it has one.
     pub fn error(&self, name: &str, cause: HandlerError) -> Error {
         let variables = self.sited.program().variables.iter();
-        let mut globals = variables.filter(|it| matches!(it.origin, stanlift_front::typed::Origin::Global(_)));
+        let mut globals = variables.filter(|it| matches!(it.origin, Origin::Global(_)));
         Error::Handler { cause, place: globals.find(|it| it.name == name).map(|it| self.place(it.span)) }
     }
 

@@ -41,6 +41,21 @@ pub enum Handler {
     Seed(u64),
 }
 
+impl Handler {
+    /// What makes the handler with this name, in lower case, if it is one that takes values.
+    pub fn of_values(name: &str) -> Option<fn(Data) -> Self> {
+        Some(match name {
+            "condition" => Self::Condition,
+            "do" => Self::Do,
+            "substitute" => Self::Substitute,
+            "replay" => Self::Replay,
+            "mask" => Self::Mask,
+            "scale" => Self::Scale,
+            _ => return None,
+        })
+    }
+}
+
 impl Model {
     /// The model with one more handler, which acts after those that it has. Every method works on the result.
     ///

@@ -1,6 +1,5 @@
 //! Draws the observed sites afresh at each draw of the parameters.
 
-use stanlift_ir::site::Role;
 use stanlift_ir::{Severity, Stop, handlers};
 use stanlift_kernels::random::Rng;
 
@@ -8,7 +7,7 @@ use super::HandlerError;
 use super::simulation::Simulation;
 use crate::sampler::{ChainDraws, Draw, Sink};
 use crate::stack::deep;
-use crate::{Block, Draws, Error, FitError, Model};
+use crate::{Draws, Error, FitError, Model, Variable};
 
 /// The streams before this one belong to the draws of the parameters.
 const FIRST_STREAM: u64 = 1 << 32;
@@ -41,21 +40,30 @@ impl Model {
         let mut predictor = Predictor::new(self)?;
         if predictor.observes { predictor.predict(fit, seed) } else { Err(HandlerError::NothingObserved.into()) }
     }
+
+    /// The variables of a prediction, in order.
+    pub fn predicted_variables(&self) -> Vec<Variable> {
+        deep(|| {
+            let handling = self.handling();
+            handling.sited.predicted_variables(&handling.observed())
+        })
+    }
 }
 
 impl<'m> Predictor<'m> {
     pub fn new(model: &'m Model) -> Result<Self, Error> {
         deep(|| {
             let handling = model.handling();
-            let (sited, sites) = (&handling.sited, handling.sites());
-            let observed =
-                sites.iter().filter(|(_, role)| *role == Role::Observed).filter_map(|it| sited.global(&it.0));
-            let observed = observed.filter(|&(variable, block)| block < Block::Parameters && sited.is_plain(variable));
-            let observed: Vec<_> = observed.map(|(variable, _)| variable).collect();
+            let (sited, observed) = (&handling.sited, handling.observed());
             let module = handlers::redraw(&handling.apply(sited.lower_prediction(&observed)));
             let simulation = Simulation::new(model, module.map_err(|it| handling.refused(it))?, model.options.backend)?;
             let observes = !observed.is_empty() || sited.obstacle().is_some();
-            Ok(Self { model, simulation, columns: sited.prediction_columns(&observed), observes })
+            Ok(Self {
+                model,
+                simulation,
+                columns: Variable::columns_of(&sited.predicted_variables(&observed)),
+                observes,
+            })
         })
     }
 

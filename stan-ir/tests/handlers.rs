@@ -171,38 +171,37 @@ fn mask_and_scale_weight_each_observation() {
     check(
         handlers::scale(masked, "y", &Weights::All(0.25)).unwrap(),
         expect![[r#"
-        table t0: real = [1.0, 2.0]
-        table t1: real = [0.0, 1.0]
+            table t0: real = [1.0, 2.0]
+            table t1: real = [0.0, 1.0]
 
-        fn f(v0: real[2]) mut(v1: real[1]) {
-          v2 = load v0[0]
-          add_to v1[0], v2
-          v3 = exp v2
-          v4 = load v0[1]
-          v5 = sub v4, v3
-          add_to v1[0], v5
-          v6 = table t0
-          v7 = table t1
-          v8 = alloc real[1] fill 0.0
-          for v9 in 2 {
-            v10 = load v7[v9]
-            v11 = eq v10, 0.0
-            v12 = not v11
-            v13 = if v12 {
-              v14 = load v6[v9]
-              v15 = mul v4, v14
-              v16 = mul v15, 0.25
-              yield v16
-            } else {
-              yield 0.0
+            fn f(v0: real[2]) mut(v1: real[1]) {
+              v2 = load v0[0]
+              add_to v1[0], v2
+              v3 = exp v2
+              v4 = load v0[1]
+              v5 = sub v4, v3
+              add_to v1[0], v5
+              v6 = table t0
+              v7 = table t1
+              v8 = alloc real[1] fill 0.0
+              for v9 in 2 {
+                v10 = load v7[v9]
+                v11 = eq v10, 0.0
+                v12 = not v11
+                v13 = if v12 {
+                  v14 = load v6[v9]
+                  v15 = mul v4, v14
+                  yield v15
+                } else {
+                  yield 0.0
+                }
+                add_to v8[0], v13
+              }
+              v16 = load v8[0]
+              v17 = mul v16, 0.25
+              add_to v1[0], v17
             }
-            add_to v8[0], v13
-          }
-          v17 = load v8[0]
-          v18 = mul v17, 0.25
-          add_to v1[0], v18
-        }
-    "#]],
+        "#]],
     );
 }
 
@@ -243,14 +242,16 @@ fn seed_draws_a_variable_after_its_causes() {
     check(
         handlers::seed(&model).unwrap(),
         expect![[r#"
-        fn f(v0: real[2]) mut(v1: real[1]) -> real {
-          v2 = draw uniform()
-          v3 = mul v2, 8.0
-          v4 = draw normal()
-          v5 = le 0.0, v3
-          check v5 else reject
-          return 1.0
-        }
-    "#]],
+            fn f(v0: real[2]) mut(v1: real[1]) -> real {
+              v2 = draw uniform()
+              v3 = mul v2, 8.0
+              v4 = draw normal()
+              v5 = add v3, v4
+              v6 = le 0.0, v3
+              check v6 else reject
+              store v1[0], v5
+              return 1.0
+            }
+        "#]],
     );
 }

@@ -65,7 +65,7 @@ impl ErrorKind {
         match error {
             Cause::Program(_) | Cause::Compile(_) => Self::Program,
             Cause::Json(_) | Cause::Data { .. } | Cause::NoInitialValues | Cause::Fit(_) | Cause::Loo(_) => Self::Data,
-            Cause::Length { .. } | Cause::Passes(_) => Self::Argument,
+            Cause::Length { .. } | Cause::Passes(_) | Cause::Handler { .. } => Self::Argument,
             Cause::Run(cause) if cause.is_rejection => Self::Rejection,
             Cause::Sampler(cause) | Cause::Approximation(ApproximationError::Setup(cause)) => match cause {
                 sampler::Error::Setting { .. } | sampler::Error::UnknownVariable(_) => Self::Argument,

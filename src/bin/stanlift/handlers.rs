@@ -29,12 +29,7 @@ enum Choice {
 fn parse(text: &str) -> Result<Choice, String> {
     let (kind, argument) = text.split_once(':').ok_or("it must be like `condition:mu=1.5` or `block:y`")?;
     let handler = match kind {
-        "condition" => Handler::Condition,
-        "do" => Handler::Do,
-        "substitute" => Handler::Substitute,
-        "replay" => Handler::Replay,
-        "mask" => Handler::Mask,
-        "scale" => Handler::Scale,
+        _ if let Some(handler) = Handler::of_values(kind) => handler,
         "block" => return Ok(Choice::Ready(Handler::Block(argument.split(',').map(|it| it.trim().into()).collect()))),
         "seed" => {
             return argument.parse().map(|it| Choice::Ready(Handler::Seed(it))).map_err(|it| format!("the seed: {it}"));

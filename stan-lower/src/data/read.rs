@@ -27,6 +27,12 @@ impl Datum {
         Some((sizes, numbers.words().iter().copied().map(f64::from_bits).collect()))
     }
 
+    /// Its fields, if it is a tuple.
+    pub fn fields(&self) -> Vec<Self> {
+        let Ok(Tree::Tuple(fields)) = &self.0 else { return Vec::new() };
+        fields.iter().map(|field| Self(Ok(field.clone()))).collect()
+    }
+
     /// It in Stan's JSON format, or `null` if it fits no declaration.
     pub fn to_json(&self) -> Value {
         self.0.as_ref().map_or(Value::Null, json)

@@ -54,6 +54,15 @@ pub struct Variable {
     pub coordinates: Range<usize>,
 }
 
+impl Variable {
+    /// The names of the columns of some variables, as Stan CSV spells and orders them.
+    pub fn columns_of(variables: &[Self]) -> Vec<String> {
+        let mut columns = Vec::with_capacity(variables.last().map_or(0, |variable| variable.columns.end));
+        variables.iter().for_each(|variable| variable.layout.name_columns(&variable.name, &mut columns));
+        columns
+    }
+}
+
 /// A part of a [`Variable`] that is no tuple.
 #[derive(Clone, Debug)]
 struct Part {
@@ -87,9 +96,7 @@ impl Model {
 
     /// The names of a draw's columns, as Stan CSV spells and orders them.
     pub fn columns(&self) -> Vec<String> {
-        let mut columns = Vec::with_capacity(self.width(Block::GeneratedQuantities));
-        self.variables.iter().for_each(|variable| variable.layout.name_columns(&variable.name, &mut columns));
-        columns
+        Variable::columns_of(&self.variables)
     }
 
     /// The module whose entry point `lower` builds, in a frame that knows the constants so far.

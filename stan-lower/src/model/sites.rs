@@ -4,14 +4,14 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use stanlift_front::source::Span;
-use stanlift_front::typed::{Block, Constraint, Expr, Structure, VariableId};
+use stanlift_front::typed::{self, Block, Constraint, Expr, Structure, VariableId};
 use stanlift_ir::site::{self, Form, Role, Support};
 use stanlift_ir::{Buffer, Length, Module, Origin, Real, ScalarType, Scope, Type};
 
 use super::declaration::{Declared, declarations};
 use super::functions::reals;
 use super::layout::Order;
-use super::{Layout, Model};
+use super::{Layout, Model, Variable};
 use crate::context::Domain;
 use crate::data::count;
 use crate::likelihood::{self, Indivisible};
@@ -60,12 +60,11 @@ impl Model {
     }
 
     /// `fn(parameters: real[width]) mut(draw: real[·])`, which takes the parameters' columns of a draw and meets every
-    /// site. It writes the [columns](Self::prediction_columns) of a prediction, with a copy of the `observed` data that
+    /// site. It writes the [variables](Self::predicted_variables) of a prediction, with a copy of the `observed` data that
     /// only their sites touch.
     pub fn lower_prediction(&self, observed: &[VariableId]) -> Module {
-        let layouts = self.observed_layouts(observed);
-        let first = self.width(Block::TransformedParameters);
-        let width = first + layouts.iter().map(|layout| count(&layout.sizes)).sum::<usize>();
+        let variables = self.predicted_variables(observed);
+        let width = variables.last().map_or(0, |variable| variable.columns.end);
         self.entry("prediction", self.width(Block::Parameters), width, |frame, parameters, draw| {
             if !meets_no(frame, self.obstacle()) {
                 return;
@@ -73,25 +72,27 @@ impl Model {
             let copies: Vec<_> = observed.iter().map(|&variable| copy_in_site(frame, variable)).collect();
             self.read_parameters(frame, parameters);
             self.run_model(frame, Some(draw));
-            copies.iter().zip(&layouts).fold(first, |start, (copy, layout)| {
-                let (places, end) = layout.place(Order::FirstIndexFastest, start, &mut [(0, 1)].into_iter());
+            for (copy, Variable { layout, columns, .. }) in
+                copies.iter().zip(&variables[variables.len() - copies.len()..])
+            {
+                let (places, _) = layout.place(Order::FirstIndexFastest, columns.start, &mut [(0, 1)].into_iter());
                 copy.for_each(|index| draw.set(places[0].position(frame.cx.b, index), copy.real(index)));
-                end
-            });
+            }
         })
     }
 
-    /// The names of the columns of the parameters, the transformed parameters and the `observed` data.
-    pub fn prediction_columns(&self, observed: &[VariableId]) -> Vec<String> {
-        let mut columns = self.columns();
-        columns.truncate(self.width(Block::TransformedParameters));
-        let layouts = observed.iter().zip(self.observed_layouts(observed));
-        layouts.for_each(|(&variable, layout)| layout.name_columns(&self.program[variable].name, &mut columns));
-        columns
-    }
-
-    fn observed_layouts(&self, observed: &[VariableId]) -> Vec<Layout> {
-        observed.iter().map(|&variable| Layout::new(&self.program[variable].ty, &self.extents(variable), 0)).collect()
+    /// The parameters, the transformed parameters and the `observed` data, with their columns in a prediction.
+    pub fn predicted_variables(&self, observed: &[VariableId]) -> Vec<Variable> {
+        let mut end = self.width(Block::TransformedParameters);
+        let place = |&id: &VariableId| {
+            let (declared, start) = (&self.program[id], end);
+            let (layout, name) = (Layout::new(&declared.ty, &self.extents(id), 0), declared.name.clone());
+            let block = if let typed::Origin::Global(block) = declared.origin { block } else { Block::Data };
+            end += count(&layout.sizes);
+            Variable { name, block, layout, columns: start..end, coordinates: 0..0 }
+        };
+        let own = self.variables.iter().filter(|variable| variable.block <= Block::TransformedParameters);
+        own.cloned().chain(observed.iter().map(place)).collect()
     }
 
     /// What keeps the model from being traced or simulated, if anything does.

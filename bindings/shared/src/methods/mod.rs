@@ -2,6 +2,7 @@
 
 mod approximate;
 mod fits;
+mod handlers;
 mod models;
 mod sample;
 
@@ -23,8 +24,12 @@ const METHODS: &[(&str, Method)] = &[
     ("unconstrain", models::unconstrain),
     ("explain", models::explain),
     ("emit", models::emit),
+    ("handle", handlers::handle),
+    ("trace", handlers::trace),
     ("sample", sample::sample),
     ("generate", sample::generate),
+    ("prior_predictive", handlers::prior_predictive),
+    ("posterior_predictive", handlers::posterior_predictive),
     ("optimize", approximate::optimize),
     ("laplace", approximate::laplace),
     ("pathfinder", approximate::pathfinder),

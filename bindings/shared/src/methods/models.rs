@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::io;
 
-use stanlift::{Backend, Block, Format, Function, Options, Passes, Program, Terms};
+use stanlift::{Backend, Format, Function, Options, Passes, Program, Terms};
 
 use crate::arguments::{Arguments, FromValue, mistyped};
 use crate::data::data;
@@ -123,7 +123,7 @@ pub fn unconstrain(mut arguments: Arguments, host: &Host) -> Result<Value, Error
         return Ok(model.unconstrain(&columns)?.into());
     }
     let (values, mut point) = (data("values", values)?, vec![0.0; model.dim()]);
-    let mut parameters = model.variables().iter().filter(|it| it.block == Block::Parameters && !it.columns.is_empty());
+    let mut parameters = model.variables().iter().filter(|it| !it.coordinates.is_empty());
     if let Some(missing) = parameters.find(|parameter| !values.contains(&parameter.name)) {
         return Err(Error::data(format!("there is no value for the parameter `{}`", missing.name)));
     }
