@@ -240,7 +240,7 @@ class Model:
         return self._handled("seed", seed=plain(seed))
 
     def _handled(self, handler: str, **argument: object) -> "Model":
-        step = {"handler": handler, **argument}
+        step: dict[str, Any] = {"handler": handler, **argument}
         model = Model.__new__(Model)
         model._restore({**self._recipe, "handlers": [*self._recipe.get("handlers", ()), step]})
         model._handle = call("handle", model=self._handle, **step)
