@@ -42,13 +42,13 @@ mod passes;
 mod program;
 mod referee;
 mod stack;
+mod svi;
 #[cfg(feature = "testing")]
 pub mod testing;
 
 pub use algorithms::FitError;
 pub use backend::{Backend, Format};
 pub use error::{CompileError, Error, Excerpt, RunError};
-pub use estimate::{Batch, ProgramGuide, Stochastic, StochasticDensity};
 pub use evaluator::Evaluator;
 pub use explain::{ExplainedLine, Explanation};
 pub use function::Function;
@@ -65,5 +65,6 @@ pub use stanlift_ir as ir;
 pub use stanlift_ir::site::Role;
 pub use stanlift_lower::{Data, DataError, Datum, Defect, Element, JsonError, Layout, Obstacle, Terms, Variable};
 pub use stanlift_sampler as sampler;
+pub use stanlift_sampler::variational::{Family, Guide, Svi, SviSettings};
 pub use stanlift_sampler::{Approximation, LaplaceSettings, Mode, OptimizeSettings, PathfinderSettings};
 pub use stanlift_sampler::{Draws, Settings, Summary};

@@ -3,6 +3,7 @@
 mod algorithms;
 mod handlers;
 mod sampling;
+mod svi;
 
 mod diagnostics;
 

@@ -23,3 +23,4 @@ mod passes;
 mod predictive;
 #[cfg(any(feature = "native", feature = "wasm"))]
 mod specialise;
+mod svi;

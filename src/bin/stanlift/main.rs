@@ -22,6 +22,7 @@ mod points;
 mod predict;
 mod progress;
 mod sample;
+mod svi;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -57,6 +58,7 @@ fn run(command: Command, out: &mut dyn Write) -> Result<(), Error> {
         Command::Optimize(arguments) => approximate::optimize(&arguments, out),
         Command::Laplace(arguments) => approximate::laplace(&arguments, out),
         Command::Pathfinder(arguments) => approximate::pathfinder(&arguments, out),
+        Command::Svi(arguments) => svi::run(&arguments, out),
         Command::Generate(arguments) => generate::run(&arguments),
         Command::Predict(arguments) => predict::run(&arguments, out),
         Command::Summary(arguments) => diagnostics::summary(&arguments, out),

@@ -6,6 +6,7 @@ mod diagonal;
 mod flow;
 mod layer;
 mod low_rank;
+mod mean_field;
 mod start;
 #[cfg(test)]
 mod tests;
@@ -16,14 +17,15 @@ use self::diagonal::{Diagonal, PointMass};
 use self::flow::Flow;
 use self::layer::Layer;
 use self::low_rank::LowRank;
+use self::mean_field::GRADIENTS_PER_STEP;
 use self::start::Plan;
 use super::{Block, Objective, SviError, SviSettings, Target};
 use crate::approximate::require_count;
 use crate::{Init, Settings};
 
 /// The default length of the search for a start, and that with minibatches, where a gradient on all the data is dear.
-const SEARCH: usize = 2000;
-const BRIEF_SEARCH: usize = 50;
+const SEARCH: usize = 4000;
+const BRIEF_SEARCH: usize = 400;
 /// The most that the default rank may be, since a step's time grows with its square.
 const MOST_DEFAULT_RANK: usize = 10;
 /// The default number of hidden units is twice the dimension, within these bounds.
@@ -34,7 +36,7 @@ const MOST_DENSE_UNDER_FLOWS: usize = 200;
 const MOST_FLOWS: usize = 100;
 const MOST_HIDDEN: usize = 10_000;
 
-/// The form of an automatic guide.
+/// The form of a guide.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Family {
     /// A single point.
@@ -48,11 +50,15 @@ pub enum Family {
     LowRank,
     /// Inverse autoregressive flows (Kingma et al., 2016).
     Iaf,
+    /// The guide that comes with the model, which the model itself makes into an [`Objective`].
+    Program,
 }
 
 impl Family {
     /// Every family.
-    pub const ALL: &[Self] = &[Self::Delta, Self::Normal, Self::FullRank, Self::LowRank, Self::Iaf];
+    pub const ALL: &[Self] = &[Self::Delta, Self::Normal, Self::FullRank, Self::LowRank, Self::Iaf, Self::Program];
+    /// Those that suit any model.
+    pub const AUTOMATIC: &[Self] = Self::ALL.split_at(Self::ALL.len() - 1).0;
 
     /// Its name on the command line and in a store.
     pub fn name(self) -> &'static str {
@@ -62,11 +68,12 @@ impl Family {
             Self::FullRank => "full-rank",
             Self::LowRank => "low-rank",
             Self::Iaf => "iaf",
+            Self::Program => "program",
         }
     }
 }
 
-/// An automatic guide, and where it starts. A [`Family`] converts to the defaults with that family.
+/// A guide, and where it starts. A [`Family`] converts to the defaults with that family.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Guide {
     /// Its form.
@@ -77,12 +84,12 @@ pub struct Guide {
     pub flows: usize,
     /// The hidden units of each flow. By default there are twice as many as dimensions, from 16 to 64.
     pub hidden: Option<usize>,
-    /// Initial values for some or all of the parameters.
+    /// Initial values for some or all of the parameters; for [`Family::Program`], of those that it learns.
     pub init: Option<Init>,
     /// The others are drawn within this distance of zero, on the unconstrained scale.
     pub init_radius: f64,
-    /// The most steps of L-BFGS, on all the data, in the search for a start: by default 2000, or 50 with minibatches.
-    /// With zero, the guide starts at the initial values.
+    /// The most steps of L-BFGS, on all the data, in the search for a start: by default 4000, or 400 with
+    /// minibatches. With zero, the guide starts at the initial values.
     pub search: Option<usize>,
 }
 
@@ -113,13 +120,18 @@ impl Guide {
             return Err(SviError::NoParameters);
         }
         let steps = self.search.unwrap_or(if settings.batches.is_some() { BRIEF_SEARCH } else { SEARCH });
-        let plan = Plan { init: self.init.clone(), radius: self.init_radius, steps };
+        let spread_steps = if self.family == Family::Delta { 0 } else { steps / GRADIENTS_PER_STEP };
+        let plan = Plan { init: self.init.clone(), radius: self.init_radius, steps, spread_steps };
         Ok(Box::new(Automatic::new(self.family, plan, self.layers(dim)?, Box::new(target), variables)?))
     }
 
     /// The layers, from the one that gives a draw back to the one that takes the noise.
     fn layers(&self, dim: usize) -> Result<Vec<Box<dyn Layer>>, SviError> {
         let mut layers: Vec<Box<dyn Layer>> = vec![match self.family {
+            Family::Program => {
+                let (expected, found) = ("automatic".to_owned(), self.family.name().to_owned());
+                return Err(crate::Error::Setting { name: "the guide of a bare density", expected, found }.into());
+            }
             Family::Delta => Box::new(PointMass::new(dim)),
             Family::Normal => Box::new(Diagonal::new(dim)),
             Family::Iaf if dim > MOST_DENSE_UNDER_FLOWS => Box::new(Diagonal::new(dim)),
