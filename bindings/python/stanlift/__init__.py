@@ -12,7 +12,7 @@ from ._errors import ArgumentError, DataError, ProgramError, RejectionError, Run
 from ._fit import Fit, Mode, read_csv
 from ._many import fit_many
 from ._model import Model, Variable
-from ._results import Loo, Site, Summary, Trace
+from ._results import Loo, Summary
 
 __all__ = [
     "ArgumentError",
@@ -24,11 +24,9 @@ __all__ = [
     "ProgramError",
     "RejectionError",
     "RunError",
-    "Site",
     "StanError",
     "StanWarning",
     "Summary",
-    "Trace",
     "Variable",
     "__version__",
     "fit_many",
