@@ -47,7 +47,7 @@ impl Model {
     }
 
     fn objective(&self, guide: &Guide, settings: &SviSettings) -> Result<Box<dyn Objective + Send>, Error> {
-        settings.validate()?;
+        settings.validate().and(guide.validate())?;
         if guide.family == Family::Program {
             return Ok(Box::new(ProgramGuide::new(self, guide.init.clone(), settings)?));
         }

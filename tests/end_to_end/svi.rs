@@ -17,6 +17,10 @@ const CORRELATED: &str = "
 parameters { real a; real b; }
 model { a ~ normal(0, 1000); b ~ normal(0, 1); 3 ~ normal(a / 1000 + b, 0.01); }";
 
+const CENTRED: &str = "
+parameters { real mu; real<lower=0> tau; vector[4] theta; }
+model { tau ~ exponential(1); theta ~ normal(mu, tau); [1, 2, 4, 7] ~ normal(theta, 5); }";
+
 const GAMMA: &str = "parameters { real<lower=0> x; } model { x ~ gamma(30, 10); }";
 
 fn fit(model: &Model, guide: impl Into<Guide>) -> Svi<'static> {
@@ -84,6 +88,24 @@ fn a_point_leaves_out_the_jacobian_and_a_normal_keeps_it_on_every_backend() {
 }
 
 #[test]
+fn a_step_size_that_undoes_the_start_is_flagged() {
+    let settings = SviSettings { step_size: Some(20.0), steps: Some(150), ..SviSettings::default() };
+    let mut svi = ok(model(INDEPENDENT, Backend::default()).svi(Family::Normal, &settings));
+    svi.fit().unwrap();
+    assert!(mentions(&svi.warnings().concat(), "ELBO fell step size"));
+}
+
+#[test]
+fn a_point_does_not_pass_for_the_mode_of_a_density_that_has_none() {
+    let model = model(CENTRED, Backend::default());
+    for seed in 0..3 {
+        let warnings = |mut svi: Svi| Ok(svi.fit().map(|()| svi.warnings().concat())?);
+        let outcome = model.svi(Family::Delta, &SviSettings { seed, ..SviSettings::default() }).and_then(warnings);
+        assert!(outcome.unwrap_or_else(|error| error.to_string()).contains("scale shrinks to zero"), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_store_is_evaluated_on_other_data() {
     let source = "data { real y; } parameters { real x; } model { y ~ normal(x, 1); }";
     let [train, test] = [0.0, 2.0].map(|y| ok(Model::new(source, &Data::new().with("y", y), Backend::default())));
@@ -118,7 +140,8 @@ fn failures_name_their_cause() {
         ("parameters { real x; } model { reject(\"never\"); }", Guide::default(), "initial never"),
         ("parameters { real x; } model { fatal_error(\"halt\"); }", Guide::default(), "halt"),
         (GAMMA, Guide { rank: Some(2), ..Family::LowRank.into() }, "rank from 1 to 1"),
-        (GAMMA, Guide { flows: 0, ..Family::Iaf.into() }, "flows"),
+        (GAMMA, Guide { flows: Some(0), ..Family::Iaf.into() }, "flows"),
+        (GAMMA, Guide { rank: Some(1), ..Family::Normal.into() }, "rank left out unless `low-rank`"),
     ] {
         let message = model(source, Backend::default()).svi(guide, &SviSettings::default()).unwrap_err().to_string();
         assert!(mentions(&message, words), "{message}");

@@ -66,7 +66,7 @@ impl<'a> Svi<'a> {
             settings: settings.clone(),
             shuffler: Shuffler::new(settings.seed, settings.batches.clone())?,
             moments: Moments::new(parameters)?,
-            schedule: Schedule::new(objective.as_ref(), parameters),
+            schedule: Schedule::new(objective.first_round()),
             trace: Vec::new(),
             average: Vec::new(),
             averaged: 0,

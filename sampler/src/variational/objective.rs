@@ -111,6 +111,11 @@ pub trait Objective {
         false
     }
 
+    /// About how many steps it needs to show that it is still improving. Later rounds of a run are longer.
+    fn first_round(&self) -> usize {
+        1024
+    }
+
     /// The numbers that standardise the parameters, which are stored with them but have no gradient.
     fn frame(&mut self) -> &mut [f64] {
         &mut []

@@ -3,13 +3,10 @@
 //! Steps come in rounds. While a round's ELBO is clearly above the one before, the step size stays. Otherwise it is
 //! cut, and rounds grow longer. The fit has converged when a cut clearly makes no difference, or none is left to make.
 
-use super::{Objective, SviSettings};
+use super::SviSettings;
 
 /// A round is this many chunks of steps, whose means show the noise in its ELBO.
 const CHUNKS: usize = 8;
-/// The least and the most steps in a chunk at first if the parameters are standardised, and the number otherwise.
-const FIRST_CHUNKS: (usize, usize) = (16, 64);
-const UNSCALED_FIRST_CHUNK: usize = 128;
 /// How often the step size may be cut, and by what factor.
 const CUTS: usize = 3;
 const CUT: f64 = 3.0;
@@ -38,11 +35,8 @@ pub(super) enum Trend {
 }
 
 impl Schedule {
-    pub fn new(objective: &dyn Objective, parameters: usize) -> Self {
-        // A step brings one number for each dimension, so a guide with many more parameters learns slowly.
-        let (least, most) = FIRST_CHUNKS;
-        let standardised = (least * (parameters / objective.dim()).isqrt()).clamp(least, most);
-        let chunk = if objective.is_standardised() { standardised } else { UNSCALED_FIRST_CHUNK };
+    pub fn new(first_round: usize) -> Self {
+        let chunk = first_round.div_ceil(CHUNKS).max(1);
         Self { previous_start: 0, start: 0, chunk, cuts: 0, follows_cut: false, has_converged: false }
     }
 

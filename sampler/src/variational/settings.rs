@@ -62,6 +62,11 @@ pub struct Batches {
     pub size: usize,
 }
 
+impl Annealing {
+    /// The first weight, where a user gives only the steps.
+    pub const USUAL_START: f64 = 0.1;
+}
+
 impl Default for SviSettings {
     fn default() -> Self {
         let Settings { seed, threads, .. } = Settings::default();

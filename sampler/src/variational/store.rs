@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::schedule::Schedule;
 use super::{Objective, StoreError, Svi, SviError, SviSettings, zeros};
 
-/// Raise it with any change that an earlier release would misread, and go on reading the earlier versions.
+/// Raise it with any change that an earlier release would misread, and go on reading the earlier versions. What a
+/// guide's parameters mean, their units included, is part of the format.
 const VERSION: u64 = 1;
 /// The only key of the metadata, since several would be written in random order.
 const METADATA: &str = "stanlift_svi";

@@ -279,7 +279,7 @@ fn a_store_of_the_first_version_is_still_read() {
     let (normal, settings) = (model(2, standard_normal), SviSettings::default());
     for &family in Family::AUTOMATIC {
         let store = std::fs::read(format!("tests/stores/{}.safetensors", family.name())).unwrap();
-        let guide = Guide { hidden: Some(2), ..family.into() };
+        let guide = Guide { hidden: (family == Family::Iaf).then_some(2), ..family.into() };
         let mut svi = Svi::resume(objective(&normal, guide, &settings), &settings, &store).unwrap();
         assert!(svi.store() == store);
         // Each was fitted to two normals with means of 3 and −50, and standard deviations of 0.1 and 4.

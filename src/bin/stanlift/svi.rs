@@ -17,8 +17,6 @@ use crate::{Error, interrupt, note};
 
 /// The stem of the files' names.
 const STEM: &str = "svi";
-/// How many estimates, over all passes, make the ELBO that is reported at the end.
-const FINAL_ESTIMATES: usize = 1000;
 
 #[derive(Args)]
 pub struct Variational {
@@ -49,9 +47,9 @@ struct GuideFlags {
     /// The rank of `low-rank` [default: the square root of the dimension, and at most 10]
     #[arg(long)]
     rank: Option<usize>,
-    /// The number of flows of `iaf`
-    #[arg(long, default_value_t = Guide::default().flows)]
-    flows: usize,
+    /// The number of flows of `iaf` [default: 2]
+    #[arg(long)]
+    flows: Option<usize>,
     /// The hidden units of each flow [default: twice the dimension, from 16 to 64]
     #[arg(long, value_name = "UNITS")]
     hidden: Option<usize>,
@@ -74,7 +72,7 @@ struct OptimiserFlags {
     #[arg(long, value_name = "STEPS")]
     anneal: Option<usize>,
     /// The first weight of the KL term
-    #[arg(long, value_name = "WEIGHT", default_value_t = 0.1, requires = "anneal")]
+    #[arg(long, value_name = "WEIGHT", default_value_t = Annealing::USUAL_START, requires = "anneal")]
     anneal_from: f64,
     /// Adam's step size [default: lowered as the ELBO levels off]
     #[arg(long, value_name = "SIZE")]
@@ -170,7 +168,7 @@ fn fit(svi: &mut Svi) -> Result<(), SviError> {
 }
 
 fn report(svi: &mut Svi, run: &Run, draws: usize, out: &mut dyn Write) -> Result<(), Error> {
-    let elbo = svi.elbo(FINAL_ESTIMATES.div_ceil(svi.settings().epoch()).max(2))?;
+    let elbo = svi.final_elbo()?;
     let error = if elbo.se.is_finite() { format!(" ± {:.3}", elbo.se) } else { String::new() };
     note(format_args!("The ELBO is {:.3}{error} after {} steps.", elbo.value, svi.trace().len()));
     svi.warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
@@ -178,20 +176,16 @@ fn report(svi: &mut Svi, run: &Run, draws: usize, out: &mut dyn Write) -> Result
     if approximation.pareto_k.is_finite() {
         note(format_args!("The Pareto k is {:.2}.", approximation.pareto_k));
     }
-    let Some(mean) = Svi::first_row(&approximation) else {
+    if draws == 0 {
         run.end("The guide is");
         return Ok(());
-    };
-    let mean_values = match run.model.constrain(&mean.position, run.input.seed) {
-        Ok(output) => output.values,
-        Err(stanlift::Error::Run(cause)) if cause.is_rejection => vec![f64::NAN; run.model.columns().len()],
-        Err(error) => return Err(error.into()),
-    };
+    }
+    let first_row = Svi::first_row(&approximation, &run.model)?;
     let open = || {
         let header = run.input.header("variational", svi.arguments(draws), STEM, 0);
         let mut writer = run.folder.csv(&header, &Svi::COLUMNS, run.model.columns())?;
         svi.comments().iter().try_for_each(|comment| writer.comment(comment))?;
-        writer.row(&Svi::values(&mean), &mean_values).map(|()| writer)
+        writer.row(&[], &first_row).map(|()| writer)
     };
     run.write_rows(open().map_err(Error::Results)?, &approximation, Svi::values, out)
 }

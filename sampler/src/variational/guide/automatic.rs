@@ -113,6 +113,15 @@ impl Objective for Automatic<'_> {
         true
     }
 
+    /// Directions and hidden units begin near saddles, where the ELBO is slow to rise.
+    fn first_round(&self) -> usize {
+        match self.family {
+            Family::Iaf => 512,
+            Family::LowRank => 256,
+            _ => 128,
+        }
+    }
+
     fn frame(&mut self) -> &mut [f64] {
         self.layers[0].0.frame()
     }

@@ -65,7 +65,7 @@ impl Dense {
     pub fn new(dim: usize) -> Result<Self, TryReserveError> {
         let frame = Frame::new(dim, zeros(row(dim).start + 2 * dim)?);
         let [stretches, input, middle] = std::array::from_fn(|_| vec![0.0; dim]);
-        Ok(Self { frame, unit: 8.0 / (dim as f64 + 8.0), stretches, input, middle })
+        Ok(Self { frame, unit: 4.0 / (dim as f64 + 4.0), stretches, input, middle })
     }
 
     fn map<'a>(&'a self, parameters: &'a [f64]) -> Map<'a> {

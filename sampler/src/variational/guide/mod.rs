@@ -21,13 +21,14 @@ use self::mean_field::GRADIENTS_PER_STEP;
 use self::start::Plan;
 use super::{Block, Objective, SviError, SviSettings, Target};
 use crate::approximate::require_count;
-use crate::{Init, Settings};
+use crate::{Error, Init, Settings};
 
 /// The default length of the search for a start, and that with minibatches, where a gradient on all the data is dear.
 const SEARCH: usize = 4000;
 const BRIEF_SEARCH: usize = 400;
 /// The most that the default rank may be, since a step's time grows with its square.
 const MOST_DEFAULT_RANK: usize = 10;
+const DEFAULT_FLOWS: usize = 2;
 /// The default number of hidden units is twice the dimension, within these bounds.
 const DEFAULT_HIDDEN: (usize, usize) = (16, 64);
 /// Flows feed a full-rank normal up to this dimension, and a diagonal one above it.
@@ -80,8 +81,8 @@ pub struct Guide {
     pub family: Family,
     /// The rank of [`Family::LowRank`]. By default it is the square root of the dimension, and at most 10.
     pub rank: Option<usize>,
-    /// The number of flows of [`Family::Iaf`].
-    pub flows: usize,
+    /// The number of flows of [`Family::Iaf`]. By default there are two, one in each order of the coordinates.
+    pub flows: Option<usize>,
     /// The hidden units of each flow. By default there are twice as many as dimensions, from 16 to 64.
     pub hidden: Option<usize>,
     /// Initial values for some or all of the parameters; for [`Family::Program`], of those that it learns.
@@ -102,11 +103,24 @@ impl Default for Guide {
 impl From<Family> for Guide {
     fn from(family: Family) -> Self {
         let init_radius = Settings::default().init_radius;
-        Self { family, rank: None, flows: 2, hidden: None, init: None, init_radius, search: None }
+        Self { family, rank: None, flows: None, hidden: None, init: None, init_radius, search: None }
     }
 }
 
 impl Guide {
+    /// Checks the radius, and that each option that is given belongs to the family.
+    pub fn validate(&self) -> Result<(), Error> {
+        for (name, value, family) in [
+            ("the rank", self.rank, Family::LowRank),
+            ("the number of flows", self.flows, Family::Iaf),
+            ("the number of hidden units", self.hidden, Family::Iaf),
+        ] {
+            let expected = format_args!("left out unless the guide is `{}`", family.name());
+            value.map_or(Ok(()), |value| Error::require(self.family == family, name, expected, value))?;
+        }
+        Settings { init_radius: self.init_radius, ..Settings::default() }.validate()
+    }
+
     /// The ELBO of this guide for `target`, whose unconstrained parameters are the `variables`, in order.
     pub fn objective<'a>(
         &self,
@@ -114,14 +128,15 @@ impl Guide {
         variables: &[Block],
         settings: &SviSettings,
     ) -> Result<Box<dyn Objective + Send + 'a>, SviError> {
-        Settings { init_radius: self.init_radius, ..Settings::default() }.validate()?;
+        self.validate()?;
         let dim = variables.iter().map(Block::size).sum();
         if dim == 0 {
             return Err(SviError::NoParameters);
         }
         let steps = self.search.unwrap_or(if settings.batches.is_some() { BRIEF_SEARCH } else { SEARCH });
-        let spread_steps = if self.family == Family::Delta { 0 } else { steps / GRADIENTS_PER_STEP };
-        let plan = Plan { init: self.init.clone(), radius: self.init_radius, steps, spread_steps };
+        let needs_mode = self.family == Family::Delta;
+        let spread_steps = if needs_mode { 0 } else { steps / GRADIENTS_PER_STEP };
+        let plan = Plan { init: self.init.clone(), radius: self.init_radius, steps, spread_steps, needs_mode };
         Ok(Box::new(Automatic::new(self.family, plan, self.layers(dim)?, Box::new(target), variables)?))
     }
 
@@ -130,7 +145,7 @@ impl Guide {
         let mut layers: Vec<Box<dyn Layer>> = vec![match self.family {
             Family::Program => {
                 let (expected, found) = ("automatic".to_owned(), self.family.name().to_owned());
-                return Err(crate::Error::Setting { name: "the guide of a bare density", expected, found }.into());
+                return Err(Error::Setting { name: "the guide of a bare density", expected, found }.into());
             }
             Family::Delta => Box::new(PointMass::new(dim)),
             Family::Normal => Box::new(Diagonal::new(dim)),
@@ -144,9 +159,10 @@ impl Guide {
         }];
         if self.family == Family::Iaf {
             let hidden = self.hidden.unwrap_or((2 * dim).clamp(DEFAULT_HIDDEN.0, DEFAULT_HIDDEN.1));
-            require_count("the number of flows", self.flows, MOST_FLOWS)?;
+            let flows = self.flows.unwrap_or(DEFAULT_FLOWS);
+            require_count("the number of flows", flows, MOST_FLOWS)?;
             require_count("the number of hidden units", hidden, MOST_HIDDEN)?;
-            layers.extend((0..self.flows).map(|number| Box::new(Flow::new(dim, hidden, number)) as Box<dyn Layer>));
+            layers.extend((0..flows).map(|number| Box::new(Flow::new(dim, hidden, number)) as Box<dyn Layer>));
         }
         Ok(layers)
     }

@@ -14,7 +14,7 @@ const ASCENTS: usize = 4;
 const FEWEST_STEPS: usize = 500;
 const HISTORY: usize = 10;
 /// An ascent ends when this gain remains.
-const TOLERANCE: f64 = 1e-8;
+const TOLERANCE: f64 = 1e-12;
 /// How many draws judge an approximation, and measure the scales of the best.
 const DRAWS: usize = 10;
 /// The scale of a coordinate about which nothing is known.
@@ -27,6 +27,8 @@ pub(super) struct Plan {
     pub steps: usize,
     /// The most further steps, which fit independent normals.
     pub spread_steps: usize,
+    /// Whether the guide is a point, which an ascent that finds no top shows to be hopeless.
+    pub needs_mode: bool,
 }
 
 /// Rough approximations to the posterior.
@@ -58,11 +60,16 @@ impl Start {
             // A start is hard to find in some models, and one is enough.
             let Ok(first) = first_point(model) else { break };
             let top = climb(model, first, &limits, &mut search)?;
-            if top.log_density > peak.log_density {
+            if top.point.log_density > peak.point.log_density {
                 peak = top;
             }
         }
-        let mut start = Self { correlated: search.finish(model)?, ..Self::around(peak.position) };
+        if let Some(stuck) = peak.stuck.filter(|_| plan.needs_mode) {
+            return Err(Fatal(format!(
+                "{stuck}. Choose a guide with a spread, or a search of 0 steps to run Adam anyway"
+            )));
+        }
+        let mut start = Self { correlated: search.finish(model)?, ..Self::around(peak.point.position) };
         let measured = start.measure(model, noise)?;
         // In a long valley, an ascent's best approximation may lie well short of the top.
         let at_peak = MeanField { mean: start.peak.clone(), ..measured.clone() };
@@ -130,8 +137,14 @@ impl Start {
     }
 }
 
+/// Where an ascent ended, and why if it could make no progress although that is no mode.
+struct Top {
+    point: Point,
+    stuck: Option<ApproximationError>,
+}
+
 /// Climbs from `first`, shows `search` ever fewer of the points on the way and then the last, and returns that one.
-fn climb(evaluator: &mut Exact, first: Point, limits: &Limits, search: &mut Search) -> Result<Point, Fatal> {
+fn climb(evaluator: &mut Exact, first: Point, limits: &Limits, search: &mut Search) -> Result<Top, Fatal> {
     let (mut steps, mut next_shown, mut latest) = (0_usize, 1, None);
     let outcome = limits.climb(evaluator, first.clone(), |evaluator, ascent| {
         steps += 1;
@@ -143,12 +156,14 @@ fn climb(evaluator: &mut Exact, first: Point, limits: &Limits, search: &mut Sear
         Ok(())
     });
     // An ascent that ends at no mode has still passed through the posterior's mass.
-    if let Err(ApproximationError::Run(error)) = outcome {
-        return Err(Fatal(error.to_string()));
-    }
-    let Some(ascent) = latest else { return Ok(first) };
+    let stuck = match outcome {
+        Err(ApproximationError::Run(error)) => return Err(Fatal(error.to_string())),
+        Err(stuck @ ApproximationError::Stuck { .. }) => Some(stuck),
+        _ => None,
+    };
+    let Some(ascent) = latest else { return Ok(Top { point: first, stuck }) };
     search.visit(evaluator, &ascent)?;
-    Ok(ascent.point().clone())
+    Ok(Top { point: ascent.point().clone(), stuck })
 }
 
 /// A target on all its data, as a model whose output is its point.
