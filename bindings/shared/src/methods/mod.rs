@@ -4,6 +4,7 @@ mod approximate;
 mod fits;
 mod models;
 mod sample;
+mod svi;
 
 use stanlift::Settings;
 
@@ -30,6 +31,7 @@ const METHODS: &[(&str, Method)] = &[
     ("optimize", approximate::optimize),
     ("laplace", approximate::laplace),
     ("pathfinder", approximate::pathfinder),
+    ("svi", svi::svi),
     ("describe_fit", fits::describe),
     ("draws", fits::draws),
     ("adaptation", fits::adaptation),
