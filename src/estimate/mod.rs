@@ -23,6 +23,9 @@ struct Estimator {
 
 impl Estimator {
     fn new(model: &Model, learned: Option<&Model>, settings: &SviSettings) -> Result<Self, Error> {
+        if model.handling.is_some() {
+            return Err(crate::HandlerError::Estimated.into());
+        }
         if let Some(given) = &settings.batches {
             let rows = model.batches(&given.name, given.size)?.rows;
             if given.rows != rows {

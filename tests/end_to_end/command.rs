@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod guide;
+mod handlers;
 mod sampling;
 mod svi;
 

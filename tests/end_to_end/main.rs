@@ -13,6 +13,7 @@ mod density;
 mod errors;
 mod explain;
 mod guide;
+mod handlers;
 mod language;
 mod layout;
 mod likelihood;
@@ -21,6 +22,7 @@ mod minibatch;
 mod networks;
 mod parameter_order;
 mod passes;
+mod predictive;
 #[cfg(any(feature = "native", feature = "wasm"))]
 mod specialise;
 mod svi;

@@ -67,6 +67,8 @@ pub struct CrossValidate {
     /// The fit's seed, which matters if the transformed data draw random numbers
     #[arg(long, default_value_t = Settings::default().seed)]
     seed: u64,
+    #[command(flatten)]
+    handlers: crate::handlers::Handlers,
     /// Print each observation's elpd_loo, p_loo and Pareto k as CSV, and the table to standard error
     #[arg(long)]
     csv: bool,
@@ -148,6 +150,7 @@ impl CrossValidate {
             data: self.data.clone(),
             backend: None,
             seed: self.seed,
+            handlers: self.handlers.clone(),
             passes: None,
             skip_pass: Vec::new(),
         })

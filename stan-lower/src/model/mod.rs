@@ -6,6 +6,8 @@ mod constant;
 mod declaration;
 mod functions;
 mod layout;
+mod sites;
+mod values;
 mod variational;
 
 use std::ops::Range;
@@ -22,7 +24,7 @@ pub use layout::{Element, Layout};
 pub use variational::Estimate;
 
 use crate::context::{Context, Unit};
-use crate::program::Frame;
+use crate::program::{Census, Frame};
 use crate::value::Tree;
 
 /// A program whose data and transformed data are constants, so that the size of every variable of a draw is known.
@@ -33,6 +35,8 @@ pub struct Model {
     variables: Vec<Variable>,
     storage: FxHashMap<VariableId, Tree<Part>>,
     dim: usize,
+    /// Present if its functions keep their sites.
+    census: Option<Arc<Census>>,
 }
 
 /// A parameter, transformed parameter or generated quantity.
@@ -48,6 +52,15 @@ pub struct Variable {
     pub columns: Range<usize>,
     /// Its coordinates in an unconstrained point. Only a parameter has any.
     pub coordinates: Range<usize>,
+}
+
+impl Variable {
+    /// The names of the columns of some variables, as Stan CSV spells and orders them.
+    pub fn columns_of(variables: &[Self]) -> Vec<String> {
+        let mut columns = Vec::with_capacity(variables.last().map_or(0, |variable| variable.columns.end));
+        variables.iter().for_each(|variable| variable.layout.name_columns(&variable.name, &mut columns));
+        columns
+    }
 }
 
 /// A part of a [`Variable`] that is no tuple.
@@ -83,9 +96,7 @@ impl Model {
 
     /// The names of a draw's columns, as Stan CSV spells and orders them.
     pub fn columns(&self) -> Vec<String> {
-        let mut columns = Vec::with_capacity(self.width(Block::GeneratedQuantities));
-        self.variables.iter().for_each(|variable| variable.layout.name_columns(&variable.name, &mut columns));
-        columns
+        Variable::columns_of(&self.variables)
     }
 
     /// The module whose entry point `lower` builds, in a frame that knows the constants so far.
