@@ -53,5 +53,7 @@ fn main() -> Result<()> {
     let (train, test) = images.split_at(images.len() * 9 / 10);
     let models = [bind(train)?, bind(test)?];
     let batches = Some(models[0].batches("N", BATCH)?);
-    training.run(models, SviSettings { step_size: Some(1e-3), batches, ..SviSettings::default() }, test.len())
+    // Adam moves every weight by about the step size, so a wider layer needs a smaller one.
+    let step_size = Some(0.4 / f64::from(hidden));
+    training.run(models, SviSettings { step_size, batches, ..SviSettings::default() }, test.len())
 }

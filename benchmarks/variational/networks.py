@@ -47,7 +47,8 @@ class Images:
         images = torch.tensor(grey > 127, dtype=torch.get_default_dtype())
         self.train, self.test = images.tensor_split([len(images) * 9 // 10])
         network = Autoencoder(weights)
-        self.svi = SVI(network.model, network.guide, pyro.optim.Adam({"lr": 1e-3}), TraceMeanField_ELBO())
+        adam = pyro.optim.Adam({"lr": 0.4 / len(weights["b_encode1"])})
+        self.svi = SVI(network.model, network.guide, adam, TraceMeanField_ELBO())
         self.batches = batches(len(self.train), 128)
 
     def step(self, _number: int) -> None:
