@@ -30,7 +30,7 @@ pub struct Variational {
     /// Go on from an earlier run's folder or .safetensors file; repeat that run's other options
     #[arg(long, value_name = "STORE")]
     resume: Option<PathBuf>,
-    /// How many threads update a very large guide; no result depends on it
+    /// How many threads share large matrix products and updates; no result depends on it
     #[arg(long, default_value_t = SviSettings::default().threads)]
     threads: usize,
     #[command(flatten, next_help_heading = "Guide")]
