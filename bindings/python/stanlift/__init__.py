@@ -12,7 +12,7 @@ from ._errors import ArgumentError, DataError, ProgramError, RejectionError, Run
 from ._fit import Fit, Mode, read_csv
 from ._many import fit_many
 from ._model import Model, Variable
-from ._results import Loo, Summary
+from ._results import Loo, Site, Summary, Trace
 
 __all__ = [
     "ArgumentError",
@@ -24,9 +24,11 @@ __all__ = [
     "ProgramError",
     "RejectionError",
     "RunError",
+    "Site",
     "StanError",
     "StanWarning",
     "Summary",
+    "Trace",
     "Variable",
     "__version__",
     "fit_many",

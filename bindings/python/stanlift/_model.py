@@ -1,12 +1,10 @@
 """A program bound to its data."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,7 +14,7 @@ from . import _pickles, _progress
 from ._core import Density, call
 from ._errors import ArgumentError, warn
 from ._fit import Fit, Mode
-from ._results import Text
+from ._results import Site, Text, Trace
 from ._source import gather
 from ._values import Data, PathLike, as_point, plain, plain_data
 
@@ -65,7 +63,10 @@ class Model:
     @cached_property
     def _handle(self) -> object:
         """Binds on first use, so that opening a pickled fit does not run its model's `transformed data`."""
-        return call("model", **self._recipe)
+        handle = call("model", **{name: it for name, it in self._recipe.items() if name != "handlers"})
+        for handler in self._recipe.get("handlers", ()):
+            handle = call("handle", model=handle, **handler)
+        return handle
 
     @cached_property
     def _about(self) -> dict[str, Any]:
@@ -183,62 +184,74 @@ class Model:
         search = {"iterations": iterations, "history": history, "elbo_draws": elbo_draws, "resample": resample}
         return self._run("pathfinder", None, draws=draws, paths=paths, seed=seed, threads=threads, init=init, **search)
 
-    def svi(
-        self,
-        guide: Literal["delta", "normal", "full-rank", "low-rank", "iaf", "program"] | None = None,
-        *,
-        draws: int = 1000,
-        seed: int | None = None,
-        threads: int | None = None,
-        resume: Fit | bytes | PathLike | None = None,
-        init: Init = None,
-        search: int | None = None,
-        rank: int | None = None,
-        flows: int | None = None,
-        hidden: int | None = None,
-        steps: int | None = None,
-        step_size: float | None = None,
-        particles: int | None = None,
-        batch: Mapping[str, int] | None = None,
-        anneal: int | None = None,
-        anneal_from: float = 0.1,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
-        decay: float = 1.0,
-        weight_decay: float = 0.0,
-        clip: float | None = None,
-        progress: bool | None = None,
-    ) -> Fit:
-        """Fit a guide by stochastic variational inference, and draw from it.
-
-        The default guide is the program's own, or else `normal`. By default the run chooses its `step_size` and
-        `steps`. `batch={"N": 128}` takes minibatches of a size in the data. The fit's `details["store"]` is a
-        safetensors file; `resume` takes those bytes, their path or the fit. After Ctrl-C the exception's `fit` has it.
-        """
-        store = Path(resume).read_bytes() if isinstance(resume, str | os.PathLike) else resume
-        form = {"guide": guide, "rank": rank, "flows": flows, "hidden": hidden, "init": init, "search": search}
-        adam = {"beta1": beta1, "beta2": beta2, "decay": decay, "weight_decay": weight_decay, "clip": clip}
-        course = {"steps": steps, "step_size": step_size, "anneal": anneal, "anneal_from": anneal_from}
-        with closing(_progress.StepBar("steps")) as bar:
-            return self._run(
-                "svi",
-                bar if _progress.is_wanted(progress) else None,
-                draws=draws,
-                seed=seed,
-                threads=threads,
-                resume=store,
-                particles=particles,
-                batch=batch,
-                **form,
-                **adam,
-                **course,
-            )
-
     def generate(self, fit: Fit | Mode, *, seed: int | None = None, threads: int | None = None) -> Fit:
         """Run this program's generated quantities at each draw of a fit that has the same parameters."""
         return self._run("generate", None, fit=fit, seed=seed, threads=threads)
 
-    def _run(self, method: str, bar: _progress.ChainBar | _progress.StepBar | None, /, **options: object) -> Fit:
+    def prior_predictive(
+        self,
+        *,
+        chains: int = 4,
+        draws: int = 1000,
+        seed: int | None = None,
+        threads: int | None = None,
+        target_accept: float | None = None,
+    ) -> Fit:
+        """Draw the parameters from their prior, then the observed data. `details["exact"]` is false if NUTS was needed."""
+        options = {"seed": seed, "threads": threads, "target_accept": target_accept}
+        return self._run("prior_predictive", None, chains=chains, draws=draws, **options)
+
+    def posterior_predictive(self, fit: Fit | Mode, *, seed: int | None = None) -> Fit:
+        """Draw the observed data afresh at each draw of a fit. Arguments always see the data that were observed."""
+        return self._run("posterior_predictive", None, fit=fit, seed=seed)
+
+    def condition(self, values: Data | None = None, /, **named: Any) -> "Model":
+        """The model in which these values are observed."""
+        return self._handled("condition", values=_either(values, named))
+
+    def do(self, values: Data | None = None, /, **named: Any) -> "Model":
+        """The model in which these variables are set, and have no distributions."""
+        return self._handled("do", values=_either(values, named))
+
+    def substitute(self, values: Data | None = None, /, **named: Any) -> "Model":
+        """The model in which these variables are set, and their distributions stay in the prior."""
+        return self._handled("substitute", values=_either(values, named))
+
+    def replay(self, trace: Trace | Data) -> "Model":
+        """The model in which the parameters that are not observed have the values of a trace."""
+        return self._handled("replay", values=plain_data(trace.values if isinstance(trace, Trace) else trace))
+
+    def block(self, *names: str) -> "Model":
+        """The model without these sites."""
+        return self._handled("block", names=plain(names))
+
+    def mask(self, flags: Data | None = None, /, **named: Any) -> "Model":
+        """The model that scores a site only where its flag is true. Give one flag, or one for each element."""
+        return self._handled("mask", values=_either(flags, named))
+
+    def scale(self, factors: Data | None = None, /, **named: Any) -> "Model":
+        """The model whose log densities are multiplied. Give a site one factor, or one for each element."""
+        return self._handled("scale", values=_either(factors, named))
+
+    def seed(self, seed: int) -> "Model":
+        """The model in which the parameters that have no value yet are one draw from their prior."""
+        return self._handled("seed", seed=plain(seed))
+
+    def _handled(self, handler: str, **argument: object) -> "Model":
+        step: dict[str, Any] = {"handler": handler, **argument}
+        model = Model.__new__(Model)
+        model._restore({**self._recipe, "handlers": [*self._recipe.get("handlers", ()), step]})
+        model._handle = call("handle", model=self._handle, **step)
+        return model
+
+    def trace(self, point: ArrayLike = ()) -> Trace:
+        """The value of each site at an unconstrained point, and the log density of each of its observations."""
+        sites = call("trace", model=self._handle, point=as_point(point))
+        return Trace(
+            [Site(**{**it, "value": None if it["value"] is None else _unwrapped(it["value"])}) for it in sites]
+        )
+
+    def _run(self, method: str, bar: _progress.ChainBar | None, /, **options: object) -> Fit:
         """Run one of the core's algorithms."""
         arguments = {name: _plain_init(it) if name == "init" else _plain_option(it) for name, it in options.items()}
         try:
@@ -287,13 +300,14 @@ class Model:
 
     def _given_arrays(self) -> dict[str, NDArray[Any]]:
         """The data that are arrays of numbers."""
-        data = self._recipe["data"] or {}
-        if isinstance(data, str):
+        setters = [it for it in self._recipe.get("handlers", ()) if it["handler"] in ("condition", "do", "substitute")]
+        given: dict[str, Any] = {}
+        for data in [self._recipe["data"] or {}, *(it["values"] for it in setters)]:
             try:
-                data = plain(json.loads(data))
+                given |= plain(json.loads(data)) if isinstance(data, str) else data
             except ValueError:  # Stan's JSON has more words for infinity than Python's.
                 return {}
-        return {name: np.array(value) for name, value in data.items() if isinstance(value, np.ndarray)}
+        return {name: np.array(value) for name, value in given.items() if isinstance(value, np.ndarray)}
 
     def __repr__(self) -> str:
         return f"<stanlift.Model {self._recipe['name']}, dim {self.dim}>"
@@ -305,9 +319,13 @@ class Model:
         self._restore(_pickles.current(state))
 
 
+def _either(values: Data | None, named: dict[str, Any]) -> object:
+    if values is not None and named:
+        raise ArgumentError("give the values together or as keywords, but not both")
+    return plain_data(named if values is None else values)
+
+
 def _plain_option(value: object) -> object:
-    if isinstance(value, bytes):
-        return value
     value = value.fit if isinstance(value, Mode) else value
     return value._handle if isinstance(value, Fit) else plain(value)
 

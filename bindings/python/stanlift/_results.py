@@ -82,3 +82,25 @@ class Loo:
 
     def __repr__(self) -> str:
         return repr(Text(self.text))
+
+
+@dataclass(frozen=True)
+class Site:
+    """What one run of a model met under a name. `value` is `None` unless it is that of a parameter or of data."""
+
+    name: str
+    role: str
+    value: Any
+    log_densities: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The sites of a model at a point, in the order of the program."""
+
+    sites: list[Site]
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The values by name."""
+        return {site.name: site.value for site in self.sites if site.value is not None}

@@ -27,6 +27,13 @@ impl Model {
         Self(Arc::new(Bound { name, seed, warnings, by_terms: [false, true].map(with_jacobian) }))
     }
 
+    /// Another model of the same program.
+    pub(crate) fn replaced(&self, model: stanlift::Model) -> Self {
+        // It outlives this call, and must not keep its host alive.
+        let Host { printer, cancelled, .. } = Host::default();
+        Self::new(&model.watched(printer, cancelled), self.0.name.clone(), self.0.seed, self.0.warnings.clone())
+    }
+
     /// The crate's model with these terms, which prints to `host` and is cancelled by it.
     pub fn bound(&self, terms: Terms, host: &Host) -> stanlift::Model {
         let model = &self.0.by_terms[usize::from(terms.jacobian)][usize::from(terms.constants)];

@@ -26,7 +26,7 @@ impl Fit {
     }
 
     fn to_record(&self) -> Value {
-        let Run { method, statistics, headers, details, warnings, mode, remarks, first_row } = self.run();
+        let Run { method, statistics, headers, details, warnings, mode } = self.run();
         Value::record([
             ("method", method.into()),
             ("statistics", Value::list(statistics)),
@@ -36,8 +36,6 @@ impl Fit {
             ("variables", Value::list(self.0.variables.iter().map(Variable::describe))),
             ("chains", Value::list(headers.iter().zip(self.draws().chains()).map(chain_value))),
             ("mode", mode.as_ref().map(Self::to_record).into()),
-            ("remarks", Value::list(remarks)),
-            ("first_row", first_row.clone().into()),
         ])
     }
 
@@ -68,9 +66,7 @@ impl Fit {
             Value::Null => None,
             record => Some(Self::from_record(record)?),
         };
-        let (remarks, first_row) = (fields.or("remarks", Vec::new())?, fields.or("first_row", Vec::new())?);
-        let warnings = fields.required("warnings")?;
-        let run = Run { method, statistics, headers, details, warnings, mode, remarks, first_row };
+        let run = Run { method, statistics, headers, details, warnings: fields.required("warnings")?, mode };
         Ok(Self::new(Draws::new(columns, chains), variables, run))
     }
 }

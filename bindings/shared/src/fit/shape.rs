@@ -24,10 +24,16 @@ pub struct Variable {
 impl Variable {
     /// The variables of `model` that are among the `chosen`, or all of them if none is.
     pub fn of(model: &stanlift::Model, chosen: &[String]) -> Vec<Self> {
+        Self::in_order(model.variables().iter().filter(|it| chosen.is_empty() || chosen.contains(&it.name)))
+    }
+
+    /// These variables, with their columns end to end.
+    pub fn in_order<'v>(variables: impl IntoIterator<Item = &'v stanlift::Variable>) -> Vec<Self> {
         let mut end = 0;
-        let variables = model.variables().iter().filter(|it| chosen.is_empty() || chosen.contains(&it.name));
         let place = |stanlift::Variable { name, block, layout, columns, .. }: &stanlift::Variable| {
             let block = match block {
+                Block::Data => "data",
+                Block::TransformedData => "transformed data",
                 Block::Parameters => "parameters",
                 Block::TransformedParameters => "transformed parameters",
                 _ => "generated quantities",
@@ -35,7 +41,7 @@ impl Variable {
             end += columns.len();
             Self { name: name.clone(), block: Some(block.into()), layout: layout.clone(), start: end - columns.len() }
         };
-        variables.map(place).collect()
+        variables.into_iter().map(place).collect()
     }
 
     /// The variables that `columns` spell. The columns of one that is incomplete or out of order stay apart.

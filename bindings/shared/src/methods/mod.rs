@@ -2,9 +2,9 @@
 
 mod approximate;
 mod fits;
+mod handlers;
 mod models;
 mod sample;
-mod svi;
 
 use stanlift::Settings;
 
@@ -26,12 +26,15 @@ const METHODS: &[(&str, Method)] = &[
     ("unconstrain", models::unconstrain),
     ("explain", models::explain),
     ("emit", models::emit),
+    ("handle", handlers::handle),
+    ("trace", handlers::trace),
     ("sample", sample::sample),
     ("generate", sample::generate),
+    ("prior_predictive", handlers::prior_predictive),
+    ("posterior_predictive", handlers::posterior_predictive),
     ("optimize", approximate::optimize),
     ("laplace", approximate::laplace),
     ("pathfinder", approximate::pathfinder),
-    ("svi", svi::svi),
     ("describe_fit", fits::describe),
     ("draws", fits::draws),
     ("adaptation", fits::adaptation),

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::io;
 
-use stanlift::{Backend, Block, Format, Function, Location, Options, Passes, Program, Terms};
+use stanlift::{Backend, Format, Function, Location, Options, Passes, Program, Terms};
 
 use crate::arguments::{Arguments, FromValue, mistyped};
 use crate::data::data;
@@ -137,17 +137,13 @@ pub fn constrain(mut arguments: Arguments, host: &Host) -> Result<Value, Error> 
     let (seed, model) = (arguments.or("seed", model.seed())?, model.bound(Terms::default(), host));
     arguments.finish()?;
     let draw = model.constrain(&point, seed)?;
+    let row = Rows::single(&draw.values);
+    let values = model.variables().iter().map(|it| (&*it.name, row.gather(&it.layout, it.columns.start)));
     Ok(Value::record([
-        ("values", by_name(&model, &draw.values)),
+        ("values", Value::record(values)),
         ("columns", draw.values.into()),
         ("rejection", draw.rejection.map(|cause| cause.to_string()).into()),
     ]))
-}
-
-/// The variables in a draw of `model`.
-pub(super) fn by_name(model: &stanlift::Model, draw: &[f64]) -> Value {
-    let row = Rows::single(draw);
-    Value::record(model.variables().iter().map(|it| (&*it.name, row.gather(&it.layout, it.columns.start))))
 }
 
 pub fn unconstrain(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
@@ -160,7 +156,7 @@ pub fn unconstrain(mut arguments: Arguments, host: &Host) -> Result<Value, Error
         return Ok(model.unconstrain(&columns)?.into());
     }
     let (values, mut point) = (data("values", values)?, vec![0.0; model.dim()]);
-    let mut parameters = model.variables().iter().filter(|it| it.block == Block::Parameters && !it.columns.is_empty());
+    let mut parameters = model.variables().iter().filter(|it| !it.coordinates.is_empty());
     if let Some(missing) = parameters.find(|parameter| !values.contains(&parameter.name)) {
         return Err(Error::data(format!("there is no value for the parameter `{}`", missing.name)));
     }
