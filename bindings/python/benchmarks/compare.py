@@ -7,13 +7,12 @@ Each program has its data in a JSON file beside it. A figure is the best of seve
 """
 
 import json
+import resource
 import subprocess
 import sys
 import tempfile
 import timeit
 import warnings
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +21,16 @@ import stanli
 import stanlift
 
 
-def best(rivals: dict[str, Callable[[], object]], calls: int, rounds: int) -> dict[str, float]:
+def best(rivals: dict[str, timeit.Timer], calls: int, rounds: int) -> dict[str, float]:
     """The seconds that a call of each takes."""
-    times = [[timeit.timeit(rival, number=calls) / calls for rival in rivals.values()] for _ in range(rounds)]
+    times = [[rival.timeit(calls) / calls for rival in rivals.values()] for _ in range(rounds)]
     return dict(zip(rivals, np.min(times, axis=0), strict=True))
+
+
+def processor_time() -> float:
+    """That of all threads and of finished commands, which other work on the machine hardly changes."""
+    usages = map(resource.getrusage, [resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN])
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def compare(command: str, program: Path, scratch: Path) -> None:
@@ -43,14 +48,17 @@ def compare(command: str, program: Path, scratch: Path) -> None:
         "stanli": stanli.Model(stan_file=program, data=data.read_text()).log_prob_grad,
         "BridgeStan over stanli": stanli.bridgestan_model(program, data=data.read_text()).log_density_gradient,
     }
-    calls = best({name: partial(gradient, point) for name, gradient in gradients.items()}, calls=200, rounds=50)
-    fits = {
-        "Python": lambda: stanlift.Model(file=program, data=data).sample(progress=False).summary(),
-        "command": lambda: run("sample", "--output", scratch / "fit", "--force"),
-    }
+    timers = {name: timeit.Timer("f(x)", globals={"f": call, "x": point}) for name, call in gradients.items()}
+    calls = best(timers, calls=200, rounds=50)
     print(program.stem)
     print(f"  gradient, ns: alone {alone:.0f}", *(f"{name} {1e9 * time:.0f}" for name, time in calls.items()), sep="; ")
-    print("  source to summary, ms:", "; ".join(f"{name} {1e3 * it:.1f}" for name, it in best(fits, 1, 5).items()))
+    fits = {
+        "Python": lambda: stanlift.Model(file=program, data=data).sample(progress=False).summary(),
+        "command": lambda: run("sample", "--full-summary", "--output", scratch / "fit", "--force"),
+    }
+    for clock in [timeit.default_timer, processor_time]:
+        times = best({name: timeit.Timer(fit, timer=clock) for name, fit in fits.items()}, calls=1, rounds=9)
+        print(f"  fit, ms of {clock.__name__}:", "; ".join(f"{name} {1e3 * time:.1f}" for name, time in times.items()))
 
 
 if __name__ == "__main__":

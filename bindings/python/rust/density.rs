@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use numpy::{PyArray1, PyArrayMethods};
+use numpy::{PyArray1, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use stanlift::Terms;
@@ -12,6 +12,7 @@ use crate::convert::{from_python, raised};
 use crate::watch::printing_host;
 
 type Evaluator = Box<stanlift_bindings::Density>;
+type Numbers<'py> = Bound<'py, PyArray1<f64>>;
 
 /// A model's log density with some terms. Threads may evaluate it at once.
 #[pyclass(frozen, module = "stanlift._native")]
@@ -31,29 +32,29 @@ impl Density {
     }
 
     fn value(&self, point: &Bound<PyAny>) -> PyResult<f64> {
-        self.evaluate(point, |evaluator, point| evaluator.value(&point))
+        self.evaluate(&as_point(point)?, |evaluator, point| evaluator.value(point))
     }
 
-    fn gradient<'py>(&self, point: &Bound<'py, PyAny>) -> PyResult<(f64, Bound<'py, PyArray1<f64>>)> {
-        let (value, gradient) = self.evaluate(point, |evaluator, point| {
-            let mut gradient = vec![0.0; evaluator.dim()];
-            evaluator.gradient(&point, &mut gradient).map(|value| (value, gradient))
-        })?;
-        Ok((value, PyArray1::from_vec(point.py(), gradient)))
+    fn gradient<'py>(&self, point: &Bound<'py, PyAny>) -> PyResult<(f64, Numbers<'py>)> {
+        let point = as_point(point)?;
+        let gradient = PyArray1::zeros(point.py(), point.len(), false);
+        // SAFETY: nothing else refers to the new array.
+        let slopes = unsafe { gradient.as_slice_mut() }?;
+        let value = self.evaluate(&point, |evaluator, point| evaluator.gradient(point, slopes))?;
+        Ok((value, gradient))
     }
 }
 
 impl Density {
-    /// Does `work` without the GIL, and so on a copy of the point, which Python may change meanwhile.
-    fn evaluate<T: Send>(
+    /// Does `work` without the GIL.
+    fn evaluate(
         &self,
-        point: &Bound<PyAny>,
-        work: impl FnOnce(&mut Evaluator, Vec<f64>) -> Result<T, Error> + Send,
-    ) -> PyResult<T> {
-        let numbers = match point.cast::<PyArray1<f64>>().map(PyArrayMethods::to_vec) {
-            Ok(Ok(numbers)) => numbers,
-            _ => converted(point)?,
-        };
+        point: &Numbers,
+        work: impl FnOnce(&mut Evaluator, &[f64]) -> Result<f64, Error> + Send,
+    ) -> PyResult<f64> {
+        // SAFETY: `point` keeps the array alive, and nothing here writes to it. As with NumPy's own functions, the
+        // caller's other threads must not either. A copy or a tracked borrow would take longer than many gradients.
+        let numbers = unsafe { point.as_slice() }?;
         let run = || {
             let idle = self.idle().pop();
             let mut evaluator =
@@ -70,9 +71,10 @@ impl Density {
     }
 }
 
-/// The numbers of a point that is not a contiguous array of doubles.
-#[cold]
-fn converted(point: &Bound<PyAny>) -> PyResult<Vec<f64>> {
-    let array = point.py().import("stanlift._values")?.call_method1("as_point", (point,))?;
-    Ok(array.cast::<PyArray1<f64>>()?.to_vec()?)
+/// The same array if it is a run of doubles, and otherwise a copy that is.
+fn as_point<'py>(point: &Bound<'py, PyAny>) -> PyResult<Numbers<'py>> {
+    match point.cast::<PyArray1<f64>>() {
+        Ok(array) if array.is_c_contiguous() && array.is_aligned() => Ok(array.clone()),
+        _ => Ok(point.py().import("stanlift._values")?.call_method1("as_point", (point,))?.cast_into()?),
+    }
 }

@@ -1,5 +1,4 @@
 //! The module `stanlift._native`, which is [`stanlift_bindings`] for CPython. `_native.pyi` declares it.
-#![forbid(unsafe_code)]
 
 mod convert;
 mod density;

@@ -252,15 +252,24 @@ class Model:
 
     def log_density(self, point: ArrayLike, *, jacobian: bool = True, constants: bool = False) -> float:
         """The log density at an unconstrained point. `constants` keeps the terms that `~` drops."""
-        return (self._densities.get((jacobian, constants)) or self._density(jacobian, constants)).value(point)
+        density = self._usual_density if jacobian is True and constants is False else self._density(jacobian, constants)
+        return density.value(point)
 
     def log_density_gradient(
         self, point: ArrayLike, *, jacobian: bool = True, constants: bool = False
     ) -> tuple[float, NDArray[np.float64]]:
         """The log density at an unconstrained point, and its gradient."""
-        return (self._densities.get((jacobian, constants)) or self._density(jacobian, constants)).gradient(point)
+        density = self._usual_density if jacobian is True and constants is False else self._density(jacobian, constants)
+        return density.gradient(point)
+
+    @cached_property
+    def _usual_density(self) -> Density:
+        """Saves a look-up that takes longer than a small model's gradient."""
+        return self._density(jacobian=True, constants=False)
 
     def _density(self, jacobian: bool, constants: bool) -> Density:
+        if density := self._densities.get((jacobian, constants)):
+            return density
         if not {jacobian, constants} <= {False, True}:
             raise ArgumentError("`jacobian` and `constants` must be true or false")
         return self._densities.setdefault((jacobian, constants), Density(self._handle, bool(jacobian), bool(constants)))
