@@ -1,6 +1,7 @@
 //! A model as the sampler sees it.
 
 use stanlift_ir::{Environment, Instance, Severity, Stop};
+use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
 use stanlift_sampler::{self as sampler, Failure, Fatal};
 
@@ -51,6 +52,11 @@ impl<'m> Evaluator<'m> {
     /// Runs `instance` in place of the backend's code for `function`.
     pub(crate) fn substitute(&mut self, function: Function, instance: Box<dyn Instance>) {
         self.instances[function as usize] = Some(instance);
+    }
+
+    /// Lets large matrix products use so many threads instead of one. No result depends on it.
+    pub fn set_threads(&mut self, threads: usize) {
+        self.environment.threads = Threads(threads);
     }
 
     /// The instance of a function, with the environment to run it in.

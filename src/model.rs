@@ -6,6 +6,7 @@ use std::{fmt, thread};
 
 use stanlift_front::source::SourceMap;
 use stanlift_ir::{Environment, Executable, Instance, Module, Stop};
+use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
 use stanlift_lower::Unsuitable;
 
@@ -55,7 +56,7 @@ impl From<Backend> for Options {
 
 impl Options {
     pub(crate) fn environment(&self, rng: Rng) -> Environment {
-        Environment { rng, printer: self.printer.clone(), cancelled: self.cancelled.clone() }
+        Environment { rng, printer: self.printer.clone(), cancelled: self.cancelled.clone(), threads: Threads::ONE }
     }
 
     /// Fails once the run is cancelled. Compiled code asks only in loops that may never end.

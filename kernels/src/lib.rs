@@ -5,6 +5,7 @@
 
 mod kernel;
 mod lanes;
+mod threads;
 
 pub mod block;
 pub mod linalg;
@@ -12,7 +13,8 @@ pub mod random;
 pub mod solvers;
 pub mod special;
 
-pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity};
+pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity, release_wide_registers};
+pub use threads::Threads;
 
 /// Every kernel.
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {

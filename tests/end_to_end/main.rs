@@ -18,6 +18,8 @@ mod language;
 mod layout;
 mod likelihood;
 mod minibatch;
+#[cfg(any(feature = "native", feature = "wasm"))]
+mod networks;
 mod parameter_order;
 mod passes;
 mod predictive;
