@@ -14,7 +14,7 @@ from ._model import Model
 from ._source import Source, gather
 from ._values import Data, PathLike, plain_data
 
-_METHODS = ("sample", "optimize", "laplace", "pathfinder")
+_METHODS = ("sample", "optimize", "laplace", "pathfinder", "svi")
 
 
 class Executor(Protocol):

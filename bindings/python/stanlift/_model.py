@@ -1,10 +1,12 @@
 """A program bound to its data."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -184,6 +186,57 @@ class Model:
         search = {"iterations": iterations, "history": history, "elbo_draws": elbo_draws, "resample": resample}
         return self._run("pathfinder", None, draws=draws, paths=paths, seed=seed, threads=threads, init=init, **search)
 
+    def svi(
+        self,
+        guide: Literal["delta", "normal", "full-rank", "low-rank", "iaf", "program"] | None = None,
+        *,
+        draws: int = 1000,
+        seed: int | None = None,
+        threads: int | None = None,
+        resume: Fit | bytes | PathLike | None = None,
+        init: Init = None,
+        search: int | None = None,
+        rank: int | None = None,
+        flows: int | None = None,
+        hidden: int | None = None,
+        steps: int | None = None,
+        step_size: float | None = None,
+        particles: int | None = None,
+        batch: Mapping[str, int] | None = None,
+        anneal: int | None = None,
+        anneal_from: float = 0.1,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        decay: float = 1.0,
+        weight_decay: float = 0.0,
+        clip: float | None = None,
+        progress: bool | None = None,
+    ) -> Fit:
+        """Fit a guide by stochastic variational inference, and draw from it.
+
+        The default guide is the program's own, or else `normal`. By default the run chooses its `step_size` and
+        `steps`. `batch={"N": 128}` takes minibatches of a size in the data. The fit's `details["store"]` is a
+        safetensors file; `resume` takes those bytes, their path or the fit. After Ctrl-C the exception's `fit` has it.
+        """
+        store = Path(resume).read_bytes() if isinstance(resume, str | os.PathLike) else resume
+        form = {"guide": guide, "rank": rank, "flows": flows, "hidden": hidden, "init": init, "search": search}
+        adam = {"beta1": beta1, "beta2": beta2, "decay": decay, "weight_decay": weight_decay, "clip": clip}
+        course = {"steps": steps, "step_size": step_size, "anneal": anneal, "anneal_from": anneal_from}
+        with closing(_progress.StepBar("steps")) as bar:
+            return self._run(
+                "svi",
+                bar if _progress.is_wanted(progress) else None,
+                draws=draws,
+                seed=seed,
+                threads=threads,
+                resume=store,
+                particles=particles,
+                batch=batch,
+                **form,
+                **adam,
+                **course,
+            )
+
     def generate(self, fit: Fit | Mode, *, seed: int | None = None, threads: int | None = None) -> Fit:
         """Run this program's generated quantities at each draw of a fit that has the same parameters."""
         return self._run("generate", None, fit=fit, seed=seed, threads=threads)
@@ -251,7 +304,7 @@ class Model:
             [Site(**{**it, "value": None if it["value"] is None else _unwrapped(it["value"])}) for it in sites]
         )
 
-    def _run(self, method: str, bar: _progress.ChainBar | None, /, **options: object) -> Fit:
+    def _run(self, method: str, bar: _progress.ChainBar | _progress.StepBar | None, /, **options: object) -> Fit:
         """Run one of the core's algorithms."""
         arguments = {name: _plain_init(it) if name == "init" else _plain_option(it) for name, it in options.items()}
         try:
@@ -335,6 +388,8 @@ def _either(values: Data | None, named: dict[str, Any]) -> object:
 
 
 def _plain_option(value: object) -> object:
+    if isinstance(value, bytes):
+        return value
     value = value.fit if isinstance(value, Mode) else value
     return value._handle if isinstance(value, Fit) else plain(value)
 

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
 _FORMAT = "{desc:8} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} {unit}, {remaining} left"
+_ENDLESS_FORMAT = "{desc:8} {n_fmt} {unit}"
 
 
 def is_wanted(progress: bool | None) -> bool:
@@ -30,8 +31,9 @@ class Bar:
 
             # Its monitor is a thread, which Pyodide cannot start.
             unmonitored = type("Bar", (tqdm,), {"monitor_interval": 0})
+            form = _FORMAT if total else _ENDLESS_FORMAT
             self._bar = unmonitored(
-                desc=phase, initial=done, total=total, unit=self._unit, bar_format=_FORMAT, miniters=0, leave=False
+                desc=phase, initial=done, total=total, unit=self._unit, bar_format=form, miniters=0, leave=False
             )
         self._bar.desc = phase
         self._bar.update(done - self._bar.n)
@@ -39,6 +41,13 @@ class Bar:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+
+
+class StepBar(Bar):
+    """Counts the steps of one run, whose total is 0 if it is not known."""
+
+    def __call__(self, _chain: int, done: int, _warmup: int, total: int) -> None:
+        self.show("fitting", done, total)
 
 
 class ChainBar(Bar):

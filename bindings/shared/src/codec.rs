@@ -3,6 +3,7 @@
 //! A value is a tag of one byte and then its content, made of little-endian words of 64 bits. Text, a flat array, a list
 //! and a record each begin with their length, and a record's fields are each a text and a value.
 
+use crate::arguments::FromValue;
 use crate::{Array, Kind, Value};
 
 const NULL: u8 = 0;
@@ -12,6 +13,11 @@ const TEXT: u8 = 3;
 const NUMBERS: u8 = 4;
 const LIST: u8 = 5;
 const RECORD: u8 = 6;
+const BOOL: u8 = 7;
+const BYTES: u8 = 8;
+const TUPLE: u8 = 9;
+/// Whether it is complex, and then its shape as a list and its numbers as a flat array.
+const SHAPED: u8 = 10;
 
 /// Keeps damaged bytes from exhausting the stack.
 const MAX_NESTING: usize = 1024;
@@ -30,8 +36,18 @@ pub fn encode(value: &Value, out: &mut Vec<u8>) {
             begin(NUMBERS, numbers.len() as u64, out);
             out.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
         }
-        Value::List(items) => {
-            begin(LIST, items.len() as u64, out);
+        Value::Array(Array { kind: kind @ (Kind::Real | Kind::Complex), shape, numbers }) => {
+            begin(SHAPED, u64::from(*kind == Kind::Complex), out);
+            encode(&Value::list(shape.iter().copied()), out);
+            encode(&numbers.clone().into(), out);
+        }
+        Value::Bool(flag) => begin(BOOL, u64::from(*flag), out),
+        Value::Bytes(bytes) => {
+            begin(BYTES, bytes.len() as u64, out);
+            out.extend(bytes);
+        }
+        Value::List(items) | Value::Tuple(items) => {
+            begin(if matches!(value, Value::List(_)) { LIST } else { TUPLE }, items.len() as u64, out);
             items.iter().for_each(|item| encode(item, out));
         }
         Value::Record(fields) => {
@@ -71,6 +87,16 @@ fn take(bytes: &mut &[u8], nesting: usize) -> Option<Value> {
             Vec::from_iter(words.iter().copied().map(f64::from_le_bytes)).into()
         }
         LIST => Value::List((0..word).map(|_| take(bytes, nesting + 1)).collect::<Option<_>>()?),
+        TUPLE => Value::Tuple((0..word).map(|_| take(bytes, nesting + 1)).collect::<Option<_>>()?),
+        BOOL => Value::Bool(word != 0),
+        BYTES => Value::Bytes(bytes.split_off(..length?)?.to_vec()),
+        SHAPED => {
+            let (kind, width) = if word == 0 { (Kind::Real, 1) } else { (Kind::Complex, 2) };
+            let shape = Vec::<usize>::from_value(take(bytes, nesting + 1)?).ok()?;
+            let numbers = Vec::<f64>::from_value(take(bytes, nesting + 1)?).ok()?;
+            let count = shape.iter().copied().try_fold(width, usize::checked_mul)?;
+            (count == numbers.len()).then_some(Value::Array(Array { kind, shape, numbers }))?
+        }
         RECORD => {
             let field = |_| match (take(bytes, nesting + 1)?, take(bytes, nesting + 1)?) {
                 (Value::Text(name), value) => Some((name, value)),

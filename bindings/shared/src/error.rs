@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use stanlift::sampler::variational::SviError;
 use stanlift::sampler::{self, ApproximationError};
 
 use crate::{Fit, Value};
@@ -67,7 +68,10 @@ impl ErrorKind {
             Cause::Json(_) | Cause::Data { .. } | Cause::NoInitialValues | Cause::Fit(_) | Cause::Loo(_) => Self::Data,
             Cause::Length { .. } | Cause::Passes(_) | Cause::Handler { .. } => Self::Argument,
             Cause::Run(cause) if cause.is_rejection => Self::Rejection,
-            Cause::Sampler(cause) | Cause::Approximation(ApproximationError::Setup(cause)) => match cause {
+            Cause::Svi(SviError::Store(_)) => Self::Data,
+            Cause::Sampler(cause)
+            | Cause::Approximation(ApproximationError::Setup(cause))
+            | Cause::Svi(SviError::Setup(cause)) => match cause {
                 sampler::Error::Setting { .. } | sampler::Error::UnknownVariable(_) => Self::Argument,
                 _ => Self::Run,
             },

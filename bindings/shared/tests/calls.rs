@@ -60,6 +60,21 @@ fn cancelling_stops_one_call_and_keeps_its_draws() {
 }
 
 #[test]
+fn a_cancelled_svi_keeps_a_store_that_resumes_exactly() {
+    let (mut host, model) = (Host::default(), model());
+    let cancelled = host.cancelled.clone();
+    host.progress = Arc::new(move |step| cancelled.store(step.done == 30, Ordering::Relaxed));
+    let arguments = |resume: Value| [("model", model.clone()), ("steps", 50.0.into()), ("resume", resume)];
+    let error = call("svi", Value::record(arguments(Value::Null)), &host).unwrap_err();
+    assert_eq!(error.kind, ErrorKind::Cancelled);
+    let stopped = try_call("from_bytes", [("bytes", Value::Bytes(bytes(error.fit.into())))]).unwrap();
+    let [resumed, whole] = [stopped, Value::Null].map(|resume| bytes(try_call("svi", arguments(resume)).unwrap()));
+    assert!(resumed == whole);
+    assert_eq!(try_call("svi", arguments(sample(None).unwrap())).unwrap_err().kind, ErrorKind::Argument);
+    assert_eq!(try_call("svi", arguments(Value::Bytes(vec![1]))).unwrap_err().kind, ErrorKind::Data);
+}
+
+#[test]
 fn damaged_bytes_never_panic() {
     let whole = bytes(sample(Some(&[0])).unwrap());
     for position in 0..whole.len() {

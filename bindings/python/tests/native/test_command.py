@@ -19,7 +19,7 @@ def run(method):
     return result.fit if method == "optimize" else result
 
 
-@pytest.mark.parametrize("method", ["sample", "optimize", "laplace", "pathfinder"])
+@pytest.mark.parametrize("method", ["sample", "optimize", "laplace", "pathfinder", "svi"])
 def test_same_draws(method, tmp_path):
     command = [os.environ["STANLIFT"], method, PROGRAM, "--data", DATA, "--output", tmp_path]
     subprocess.run(command, check=True, capture_output=True)
@@ -29,7 +29,7 @@ def test_same_draws(method, tmp_path):
         assert_allclose(ours[name], theirs[name], rtol=1e-12)
 
 
-@pytest.mark.parametrize("method", ["sample", "optimize", "laplace", "pathfinder"])
+@pytest.mark.parametrize("method", ["sample", "optimize", "laplace", "pathfinder", "svi"])
 def test_cmdstanpy_reads_our_files(method, tmp_path):
     fit = run(method)
     fit.to_csv(tmp_path)

@@ -26,7 +26,7 @@ impl Fit {
     }
 
     fn to_record(&self) -> Value {
-        let Run { method, statistics, headers, details, warnings, mode } = self.run();
+        let Run { method, statistics, headers, details, warnings, mode, remarks, first_row } = self.run();
         Value::record([
             ("method", method.into()),
             ("statistics", Value::list(statistics)),
@@ -36,6 +36,8 @@ impl Fit {
             ("variables", Value::list(self.0.variables.iter().map(Variable::describe))),
             ("chains", Value::list(headers.iter().zip(self.draws().chains()).map(chain_value))),
             ("mode", mode.as_ref().map(Self::to_record).into()),
+            ("remarks", Value::list(remarks)),
+            ("first_row", first_row.clone().into()),
         ])
     }
 
@@ -66,7 +68,9 @@ impl Fit {
             Value::Null => None,
             record => Some(Self::from_record(record)?),
         };
-        let run = Run { method, statistics, headers, details, warnings: fields.required("warnings")?, mode };
+        let (remarks, first_row) = (fields.or("remarks", Vec::new())?, fields.or("first_row", Vec::new())?);
+        let warnings = fields.required("warnings")?;
+        let run = Run { method, statistics, headers, details, warnings, mode, remarks, first_row };
         Ok(Self::new(Draws::new(columns, chains), variables, run))
     }
 }

@@ -42,6 +42,10 @@ impl Fit {
             })
         };
         let mut writer = CsvWriter::after(Vec::new(), &header.comments, &[], &names)?;
+        self.run().remarks.iter().try_for_each(|remark| writer.comment(remark))?;
+        if !self.run().first_row.is_empty() {
+            writer.row(&[], &self.run().first_row)?;
+        }
         chain.warmup().map_or(Ok(()), |warmup| write_rows(&mut writer, warmup))?;
         if header.stem.starts_with(CHAIN) {
             writer.adapted(chain.adaptation())?;

@@ -42,6 +42,9 @@ pub(crate) struct Run {
     pub warnings: Vec<String>,
     /// The mode that an approximation is centred on, which CmdStanPy wants beside it.
     pub mode: Option<Fit>,
+    /// The comments and the row that a variational fit's file has before its draws.
+    pub remarks: Vec<String>,
+    pub first_row: Vec<f64>,
 }
 
 /// What a chain's Stan CSV file says about it.

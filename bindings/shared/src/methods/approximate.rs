@@ -93,7 +93,7 @@ fn starts(init: Value, bound: &stanlift::Model, common: &Common, ascents: usize)
 }
 
 /// Makes a fit of an approximation. `own` gives the values of the run's statistics at a draw.
-fn constrain(
+pub(super) fn constrain(
     bound: &stanlift::Model,
     approximation: &Approximation,
     run: Run,
@@ -105,7 +105,7 @@ fn constrain(
     let mut rows = Widened { chain: ChainDraws::default(), extras: &mut extras };
     approximation.constrain_into(bound, &mut rows)?;
     let columns = bound.columns().iter().chain(extra.iter().map(|&index| &run.statistics[index])).cloned().collect();
-    let run = Run { warnings: approximation.warnings(), ..run };
+    let run = Run { warnings: [run.warnings, approximation.warnings()].concat(), ..run };
     Ok(Fit::new(Draws::new(columns, vec![rows.chain]), Variable::of(bound, &[]), run))
 }
 

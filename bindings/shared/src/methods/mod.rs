@@ -5,6 +5,7 @@ mod fits;
 mod handlers;
 mod models;
 mod sample;
+mod svi;
 
 use stanlift::Settings;
 
@@ -35,6 +36,7 @@ const METHODS: &[(&str, Method)] = &[
     ("optimize", approximate::optimize),
     ("laplace", approximate::laplace),
     ("pathfinder", approximate::pathfinder),
+    ("svi", svi::svi),
     ("describe_fit", fits::describe),
     ("draws", fits::draws),
     ("adaptation", fits::adaptation),

@@ -137,13 +137,17 @@ pub fn constrain(mut arguments: Arguments, host: &Host) -> Result<Value, Error> 
     let (seed, model) = (arguments.or("seed", model.seed())?, model.bound(Terms::default(), host));
     arguments.finish()?;
     let draw = model.constrain(&point, seed)?;
-    let row = Rows::single(&draw.values);
-    let values = model.variables().iter().map(|it| (&*it.name, row.gather(&it.layout, it.columns.start)));
     Ok(Value::record([
-        ("values", Value::record(values)),
+        ("values", by_name(&model, &draw.values)),
         ("columns", draw.values.into()),
         ("rejection", draw.rejection.map(|cause| cause.to_string()).into()),
     ]))
+}
+
+/// The variables in a draw of `model`.
+pub(super) fn by_name(model: &stanlift::Model, draw: &[f64]) -> Value {
+    let row = Rows::single(draw);
+    Value::record(model.variables().iter().map(|it| (&*it.name, row.gather(&it.layout, it.columns.start))))
 }
 
 pub fn unconstrain(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
