@@ -128,9 +128,9 @@ impl<'a> Batch<'a, '_> {
         let cube = |sizes: [usize; 3]| Extent { kind: extent.kind, form: Form::Scalar, sizes: sizes.into() }.stage(b);
         let source = Tensor::in_table(cube([total, outer, inner]), table);
         let batch = Tensor::allocate(cube([outer, self.plan.rows, inner]));
-        cube([self.plan.rows, outer, inner]).for_each(|index| {
-            batch.set(&[index[1], index[0], index[2]], source.at(&[self.rows.get(index[0]), index[1], index[2]]));
-        });
+        // In the order of the writes, whose stride would be a batch: a power of two, on which cache lines collide.
+        cube([outer, self.plan.rows, inner])
+            .for_each(|index| batch.set(index, source.at(&[self.rows.get(index[1]), index[0], index[2]])));
         batch.reshaped(extent.form, &self.plan.narrowed(extent, axis).stage(b).dims)
     }
 
