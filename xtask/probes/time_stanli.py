@@ -1,4 +1,5 @@
 """Usage: time_stanli.py TIMER MODE MODEL DATA POINT. The timer calls stanli's C interface, so Python costs it nothing."""
+
 import ctypes
 import os
 import sys
