@@ -8,6 +8,7 @@ best time. Pyro's checks are off, and both peers are handed their batches ready 
 
 import argparse
 import json
+import resource
 import subprocess
 import tempfile
 import time
@@ -90,9 +91,15 @@ def logistic(rows: int, columns: int) -> Case:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    """By the clock or the processor, whichever is less: a busy machine inflates the first, and threads the second."""
+
+    def clocks() -> tuple[float, float]:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.perf_counter(), time.process_time() + children.ru_utime + children.ru_stime
+
+    before = clocks()
     work()
-    return time.perf_counter() - start
+    return min(end - start for start, end in zip(before, clocks(), strict=True))
 
 
 def stanlift_timer(case: Case, command: str, folder: Path) -> Timer:
@@ -101,7 +108,7 @@ def stanlift_timer(case: Case, command: str, folder: Path) -> Timer:
     (folder / "data.json").write_text(json.dumps(case.data))
     fixed = [command, "svi", f"{folder}/model.stan", "--data", f"{folder}/data.json", "--output", str(folder)]
     fixed += ["--force", "--step-size", str(STEP_SIZE), "--search", "0", "--draws", "0", *case.options]
-    steps = 50_000 if case.options else 1_000_000
+    steps = 20_000 if case.options else 1_000_000
 
     def run(count: int) -> float:
         return seconds(lambda: subprocess.run([*fixed, "--steps", str(count)], check=True, capture_output=True))
