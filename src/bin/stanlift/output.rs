@@ -18,7 +18,7 @@ pub const METRIC: &str = "_metric.json";
 pub const STORE: &str = ".safetensors";
 
 /// The stem of the file that holds the centre of `laplace`'s draws, which CmdStanPy wants beside them.
-pub const LAPLACE_MODE: &str = "laplace-mode";
+pub const LAPLACE_MODE: &str = stanlift::LaplaceSettings::MODE;
 
 #[derive(Args)]
 pub struct Destination {
