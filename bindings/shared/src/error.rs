@@ -66,7 +66,7 @@ impl ErrorKind {
         match error {
             Cause::Program(_) | Cause::Compile(_) => Self::Program,
             Cause::Json(_) | Cause::Data { .. } | Cause::NoInitialValues | Cause::Fit(_) | Cause::Loo(_) => Self::Data,
-            Cause::Length { .. } | Cause::Passes(_) => Self::Argument,
+            Cause::Length { .. } | Cause::Passes(_) | Cause::Handler { .. } => Self::Argument,
             Cause::Run(cause) if cause.is_rejection => Self::Rejection,
             Cause::Svi(SviError::Store(_)) => Self::Data,
             Cause::Sampler(cause)
