@@ -298,3 +298,14 @@ fn default_settings_recover_conjugate_posteriors() {
         assert_relative_eq!(fitted[..], posterior[..], max_relative = 0.1);
     }
 }
+
+#[test]
+fn a_store_of_the_first_version_keeps_its_meaning() {
+    let source = "parameters { matrix[2, 3] w; real<lower=0> s; real z; }
+        model { to_vector(w) ~ normal([1, 2, 3, 4, 5, 6]', 1); s ~ gamma(3, 1); z ~ normal(-1, 0.5); }
+        guide parameters { real loc; real<lower=0> scale; } guide { z ~ normal(loc, scale); }";
+    let (model, store) = (bound(source, Backend::default()), include_bytes!("../stores/program.safetensors"));
+    let mut svi = ok(model.resume_svi(Family::Program, &SviSettings::default(), store));
+    let learned = ok(ok(model.learned()).constrain(svi.objective().parameters_and_gradient().0, 0)).values;
+    assert_relative_eq!(learned[..], [-1.0, 0.5, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 2.0][..], epsilon = 1e-3);
+}
