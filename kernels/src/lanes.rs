@@ -4,44 +4,10 @@
 
 use std::ops::{Add, BitAnd, Div, Mul, Neg, Not, Sub};
 
-#[cfg(not(target_feature = "simd128"))]
-pub(crate) use pulp::Arch;
 use pulp::{Simd, bytemuck};
-
-/// WebAssembly has one instruction set, so no kernel needs a second copy to fall back on.
-#[cfg(target_feature = "simd128")]
-pub(crate) struct Arch(pulp::wasm::Simd128);
-
-#[cfg(target_feature = "simd128")]
-impl Arch {
-    #[inline(always)]
-    pub fn new() -> Self {
-        // SAFETY: this is compiled for that set.
-        Self(unsafe { pulp::wasm::Simd128::new_unchecked() })
-    }
-
-    #[inline(always)]
-    pub fn dispatch<Op: pulp::WithSimd>(self, op: Op) -> Op::Output {
-        op.with_simd(self.0)
-    }
-}
 
 /// Adding this to a small real rounds it to an integer, which the low bits of the sum then hold.
 pub(crate) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-
-/// Runs an `inline(always)` closure in code for the instruction set of `simd`.
-///
-/// Without this bound a closure is called through a shim, which is not inlined and so is compiled for the baseline.
-#[inline(always)]
-pub(crate) fn compiled_for<T>(simd: impl Simd, work: impl FnOnce() -> T) -> T {
-    simd.vectorize(work)
-}
-
-/// [`compiled_for`] the best instruction set that the processor has.
-#[inline(always)]
-pub(crate) fn on_widest<T>(work: impl FnOnce() -> T) -> T {
-    Arch::new().dispatch(work)
-}
 
 /// `N` registers of reals. Each operation is issued for all of them in turn, which hides its latency.
 #[derive(Clone, Copy)]
@@ -164,6 +130,11 @@ impl<S: Simd, const N: usize> Lanes<S, N> {
             // SAFETY: only AVX has registers of four reals.
             return each!(Self, self.simd, |i| bytemuck::cast(unsafe { pin(bytemuck::cast(self.values[i])) }));
         }
+        #[cfg(target_arch = "x86_64")]
+        if N > 1 && S::F64_LANES == 8 {
+            // SAFETY: only AVX-512 has registers of eight reals.
+            return each!(Self, self.simd, |i| bytemuck::cast(unsafe { pin_wide(bytemuck::cast(self.values[i])) }));
+        }
         self
     }
 
@@ -199,6 +170,22 @@ impl<S: Simd, const N: usize> Lanes<S, N> {
     #[inline(always)]
     pub fn abs(self) -> Self {
         self.keep_bits(u64::MAX >> 1)
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        each!(Self, self.simd, |i| self.simd.sqrt_f64s(self.values[i]))
+    }
+
+    #[inline(always)]
+    pub fn recip(self) -> Self {
+        self.splat(1.0) / self
+    }
+
+    /// The nearest whole number to a small real.
+    #[inline(always)]
+    pub fn rounded(self) -> Self {
+        self + ROUNDER - ROUNDER
     }
 
     #[inline(always)]
@@ -301,5 +288,14 @@ impl<S: Simd, const N: usize> Not for Mask<S, N> {
 fn pin(mut register: std::arch::x86_64::__m256d) -> std::arch::x86_64::__m256d {
     // SAFETY: there is no instruction.
     unsafe { std::arch::asm!("/* {} */", inout(ymm_reg) register, options(nomem, nostack, preserves_flags)) };
+    register
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+#[inline]
+fn pin_wide(mut register: std::arch::x86_64::__m512d) -> std::arch::x86_64::__m512d {
+    // SAFETY: there is no instruction.
+    unsafe { std::arch::asm!("/* {} */", inout(zmm_reg) register, options(nomem, nostack, preserves_flags)) };
     register
 }

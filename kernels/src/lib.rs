@@ -3,6 +3,7 @@
 //! Nothing here knows the IR. Scalar functions live in [`special`], their many-at-once forms in [`block`], and
 //! whole-array routines are [`Kernel`]s, which all share one calling convention.
 
+mod dispatch;
 mod kernel;
 mod lanes;
 mod threads;

@@ -1,16 +1,20 @@
-//! The exponential, the logarithm, the circular functions and their kin.
+//! The exponential, the logarithm and their kin.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use pulp::Simd;
 
 use crate::lanes::{Lanes, Mask, ROUNDER};
 
+/// Like [`ROUNDER`], and the integer is then the exponent field of that power of 2.
+const BIASED_ROUNDER: f64 = ROUNDER + 1023.0;
+
 /// ln 2 as a sum whose first term has exact products with any exponent.
 const LN_2_PARTS: [f64; 2] = [0.6931471805601177, -1.7239444525614835e-13];
 
-/// π/2 as a sum whose first two terms have exact products with integers below 2²⁰.
-const HALF_PI_PARTS: [f64; 3] = [1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21];
+/// 1 / ln 2 and 1 / ln 10, each as a [leading](Lanes::leading) half and the rest.
+const LOG2_E_PARTS: [f64; 2] = [1.4426950216293335, 1.9259629911266175e-8];
+const LOG10_E_PARTS: [f64; 2] = [0.4342944771051407, 4.798111141615973e-9];
 
 /// r coth(r/2), in r², for |r| ≤ ½ ln 2.
 #[rustfmt::skip]
@@ -25,24 +29,9 @@ const LOG: [f64; 7] = [
     0.15331674030163508, 0.1461703754883715,
 ];
 
-/// (sin r − r) / r³, in r², for |r| ≤ π/4.
-#[rustfmt::skip]
-const SIN: [f64; 6] = [
-    -0.16666666666666666, 0.008333333333330946, -0.000198412698367542, 2.7557316100283695e-6, -2.505113137221863e-8,
-    1.5918095236696045e-10,
-];
-
-/// (cos r − 1 + r²/2) / r⁴, in r², for |r| ≤ π/4.
-#[rustfmt::skip]
-const COS: [f64; 6] = [
-    0.041666666666666664, -0.0013888888888887395, 2.480158729876295e-5, -2.755731727031051e-7, 2.0876145972635077e-9,
-    -1.1382611119025487e-11,
-];
-
 /// Writes eˣ as 2ᵏ eʳ with r small, and returns 2ᵏ and r.
 #[inline(always)]
 fn reduce_exponent<S: Simd, const N: usize>(x: Lanes<S, N>) -> (Lanes<S, N>, Lanes<S, N>) {
-    const BIASED_ROUNDER: f64 = ROUNDER + 1023.0;
     let biased = x.scale_add(LOG2_E, x.splat(BIASED_ROUNDER));
     let k = biased - BIASED_ROUNDER;
     (biased.shift_bits(52), k.scale_add(-LN_2_PARTS[1], k.scale_add(-LN_2_PARTS[0], x)))
@@ -74,16 +63,16 @@ pub(super) fn expm1<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
 }
 
 #[inline(always)]
-pub(super) fn tanh<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
-    let grown = expm1((x + x).abs().at_most(40.0));
-    (grown / (grown + 2.0)).times_sign(x)
+pub(super) fn exp2<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    let power = (x + BIASED_ROUNDER).shift_bits(52);
+    reduced_expm1((x - x.rounded()) * LN_2).mul_add(power, power)
 }
 
 /// Writes x as 2ᵏ (1 + f) with 1 + f between √½ and √2, and returns k and f.
 #[inline(always)]
 fn reduce_mantissa<S: Simd, const N: usize>(x: Lanes<S, N>) -> (Lanes<S, N>, Lanes<S, N>) {
     let moved = x.add_bits(x.splat(f64::from_bits(1f64.to_bits() - FRAC_1_SQRT_2.to_bits())));
-    let k = moved.shift_bits(-52).add_bits(x.splat(ROUNDER)) - (ROUNDER + 1023.0);
+    let k = moved.shift_bits(-52).add_bits(x.splat(ROUNDER)) - BIASED_ROUNDER;
     (k, moved.keep_bits((1 << 52) - 1).add_bits(x.splat(FRAC_1_SQRT_2)) - 1.0)
 }
 
@@ -123,6 +112,23 @@ fn split_log<S: Simd, const N: usize>(x: Lanes<S, N>) -> (Lanes<S, N>, Lanes<S, 
     (leading, k.scale_add(LN_2_PARTS[0], -leading) + t_leading + tail)
 }
 
+/// ln x times a factor, so nearly exact that the logarithm of a power of the base is whole.
+#[inline(always)]
+fn scaled_log<S: Simd, const N: usize>(x: Lanes<S, N>, [factor, factor_rest]: [f64; 2]) -> Lanes<S, N> {
+    let (leading, rest) = split_log(x);
+    leading.scale_add(factor, (leading + rest).scale_add(factor_rest, rest * factor))
+}
+
+#[inline(always)]
+pub(super) fn log2<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    scaled_log(x, LOG2_E_PARTS)
+}
+
+#[inline(always)]
+pub(super) fn log10<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    scaled_log(x, LOG10_E_PARTS)
+}
+
 #[inline(always)]
 pub(super) fn pow<S: Simd, const N: usize>(x: Lanes<S, N>, p: Lanes<S, N>) -> Lanes<S, N> {
     let ((log_leading, log_rest), p_leading) = (split_log(x), p.leading());
@@ -138,38 +144,40 @@ pub(super) fn is_ordinary_power<S: Simd, const N: usize>(x: Lanes<S, N>, p: Lane
     x.between(f64::MIN_POSITIVE, f64::INFINITY) & is_moderate & !are_short
 }
 
-/// sin(x + `quarter_turns` · π/2).
-#[inline(always)]
-fn turned_sin<S: Simd, const N: usize>(x: Lanes<S, N>, quarter_turns: f64) -> Lanes<S, N> {
-    let quadrant = x.scale_add(FRAC_2_PI, x.splat(ROUNDER + quarter_turns));
-    let k = quadrant - (ROUNDER + quarter_turns);
-    let mut r = x;
-    for part in HALF_PI_PARTS {
-        r = k.scale_add(-part, r);
-    }
-    let square = r * r;
-    let sin = square.polynomial(SIN).mul_add(square * r, r);
-    let cos = square.polynomial(COS).mul_add(square, x.splat(-0.5)).mul_add(square, x.splat(1.0));
-    let is_odd = x.splat(1.0).times_sign(quadrant.shift_bits(63)).below(0.0);
-    cos.where_else(is_odd, sin).times_sign(quadrant.shift_bits(62))
-}
-
-#[inline(always)]
-pub(super) fn sin<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
-    turned_sin(x.abs(), 0.0).times_sign(x)
-}
-
-#[inline(always)]
-pub(super) fn cos<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
-    turned_sin(x, 1.0)
-}
-
 #[inline(always)]
 pub(super) fn logistic_tail<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
-    x.splat(1.0) / (exp(x.abs()) + 1.0)
+    (exp(x.abs()) + 1.0).recip()
 }
 
 #[inline(always)]
 pub(super) fn log1p_decay<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
     log1p(exp(x.abs() * -1.0))
+}
+
+#[inline(always)]
+pub(super) fn log1m_exp<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    let (power, r) = reduce_exponent(x);
+    let growth = reduced_expm1(r);
+    let complement = growth.mul_add(-power, x.splat(1.0) - power);
+    // Near 1, what the complement lost in rounding is all of the result.
+    let lost = (x.splat(1.0) - complement - growth.mul_add(power, power)) / complement;
+    log_plus(complement, lost.where_else(x.below(-LN_2), x.splat(0.0)))
+}
+
+#[inline(always)]
+pub(super) fn hypot<S: Simd, const N: usize>(a: Lanes<S, N>, b: Lanes<S, N>) -> Lanes<S, N> {
+    a.mul_add(a, b * b).sqrt()
+}
+
+/// Winitzki's guess, and two of Fritsch's steps, each of which raises the error to the fourth power.
+#[inline(always)]
+pub(super) fn lambert_w0<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    let rough = log1p(x);
+    let mut w = rough - rough * log1p(rough) / (rough + 2.0);
+    for _ in 0..2 {
+        let (z, next) = (log(x / w) - w, w + 1.0);
+        let q = z.scale_add(2.0 / 3.0, next) * (next + next);
+        w = (z * (q - z) / (next * (q - z - z))).mul_add(w, w);
+    }
+    w
 }

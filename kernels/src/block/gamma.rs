@@ -1,8 +1,10 @@
 //! The logarithm of the gamma function, its derivative and their differences, from Stirling's formula.
 
+use std::f64::consts::TAU;
+
 use pulp::Simd;
 
-use super::elementary::{log, log1p};
+use super::elementary::{exp_of_sum, log, log1p, pow};
 use crate::lanes::{Lanes, Mask};
 use crate::special::LN_SQRT_2PI;
 
@@ -21,6 +23,13 @@ const LGAMMA: [f64; 7] = [
 const DIGAMMA: [f64; 7] = [
     0.08333333333333294, -0.00833333333196673, 0.003968253174196777, -0.0041664921338011454, 0.00755724034982676,
     -0.020057813199279285, 0.0527835788011919,
+];
+
+/// z³ (ψ′(z) − 1/z − 1/2z²), in 1/z², for z ≥ 6.
+#[rustfmt::skip]
+const TRIGAMMA: [f64; 8] = [
+    0.16666666666666644, -0.03333333333220509, 0.023809522948893713, -0.03333308110147455, 0.07572083203711484,
+    -0.2501477294451848, 1.0286907996359482, -3.412961215232866,
 ];
 
 /// Moves x to z = x + 6 where it `is_small`, and returns z, Γ(z) / Γ(x) and the derivative of that ratio.
@@ -59,7 +68,7 @@ fn digamma_error<S: Simd, const N: usize>(inverse: Lanes<S, N>) -> Lanes<S, N> {
 #[inline(always)]
 pub(super) fn lgamma<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
     let [z, ratio, _] = raise(x, x.below(LARGE));
-    let rest = stirling_error(x.splat(1.0) / z) + (LN_SQRT_2PI - 0.5) - log_of_ratio(ratio, x);
+    let rest = stirling_error(z.recip()) + (LN_SQRT_2PI - 0.5) - log_of_ratio(ratio, x);
     let value = (z - 0.5).mul_add(log(z) - 1.0, rest);
     x.splat(0.0).where_else(((x - 1.0) * (x - 2.0)).equals(0.0), value)
 }
@@ -67,8 +76,27 @@ pub(super) fn lgamma<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
 #[inline(always)]
 pub(super) fn digamma<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
     let [z, ratio, slope] = raise(x, x.below(LARGE));
-    let inverse = x.splat(1.0) / z;
+    let inverse = z.recip();
     log(z) - inverse.scale_add(0.5, digamma_error(inverse)) - slope / ratio
+}
+
+#[inline(always)]
+pub(super) fn trigamma<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    // The squares of 1/x, … 1/(x + 5), paired as in `raise`.
+    let (pair, square) = (x * (x + 5.0), (x + x + 5.0) * (x + x + 5.0));
+    let mut sum = x.splat(0.0);
+    for product in [pair + 6.0, pair + 4.0, pair] {
+        sum = sum + product.scale_add(-2.0, square) / (product * product);
+    }
+    let inverse = (x + LARGE).recip();
+    let rest = (inverse * inverse).polynomial(TRIGAMMA).mul_add(inverse, x.splat(0.5));
+    rest.mul_add(inverse * inverse, inverse) + sum
+}
+
+#[inline(always)]
+pub(super) fn tgamma<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    let [z, ratio, _] = raise(x, x.below(LARGE));
+    pow(z, z - 0.5) * exp_of_sum(-z, stirling_error(z.recip())) * TAU.sqrt() / ratio
 }
 
 /// Where n is not negative, and the ratios that raise x and x + n are far from overflow.
@@ -80,8 +108,8 @@ pub(super) fn is_ordinary_rise<S: Simd, const N: usize>(x: Lanes<S, N>, n: Lanes
 #[inline(always)]
 pub(super) fn log_rising_factorial<S: Simd, const N: usize>(x: Lanes<S, N>, n: Lanes<S, N>) -> Lanes<S, N> {
     let ([start, start_ratio, _], [end, end_ratio, _]) = (raise(x, x.below(LARGE)), raise(x + n, x.below(LARGE)));
-    let inverse = x.splat(1.0) / start;
-    let rest = stirling_error(x.splat(1.0) / end) - stirling_error(inverse) - log_of_ratio(end_ratio / start_ratio, x);
+    let inverse = start.recip();
+    let rest = stirling_error(end.recip()) - stirling_error(inverse) - log_of_ratio(end_ratio / start_ratio, x);
     (start - 0.5).mul_add(log1p(n * inverse), n.mul_add(log(end) - 1.0, rest))
 }
 
@@ -89,7 +117,7 @@ pub(super) fn log_rising_factorial<S: Simd, const N: usize>(x: Lanes<S, N>, n: L
 pub(super) fn digamma_difference<S: Simd, const N: usize>(x: Lanes<S, N>, n: Lanes<S, N>) -> Lanes<S, N> {
     let [start, start_ratio, start_slope] = raise(x, x.below(LARGE));
     let [end, end_ratio, end_slope] = raise(x + n, x.below(LARGE));
-    let (start_inverse, end_inverse) = (x.splat(1.0) / start, x.splat(1.0) / end);
+    let (start_inverse, end_inverse) = (start.recip(), end.recip());
     let growth = n * start_inverse;
     let errors = (growth * end_inverse).scale_add(0.5, digamma_error(start_inverse) - digamma_error(end_inverse));
     log1p(growth) + errors + (start_slope / start_ratio - end_slope / end_ratio)

@@ -6,8 +6,10 @@
 //! Every table of coefficients is a Chebyshev interpolant, in powers of its variable, of the function that its comment
 //! names.
 
+mod circular;
 mod elementary;
 mod gamma;
+mod hyperbolic;
 mod normal;
 #[cfg(test)]
 mod tests;
@@ -17,7 +19,8 @@ use std::marker::PhantomData;
 
 use pulp::{Scalar, Simd, WithSimd};
 
-use crate::lanes::{Arch, Lanes, Mask};
+use crate::dispatch::dispatch_wide;
+use crate::lanes::{Lanes, Mask};
 use crate::special;
 
 /// Sets each element of its output to a function of that element of each input.
@@ -27,6 +30,9 @@ pub type BlockKernel = fn(inputs: &[&[f64]], output: &mut [f64]);
 
 /// How many registers the main loop keeps in flight.
 const REGISTERS: usize = 4;
+
+/// From this length on, the widest registers pay.
+const LONG: usize = 8;
 
 /// A function of `ARITY` reals, in its two forms.
 trait Function<const ARITY: usize> {
@@ -133,7 +139,7 @@ macro_rules! functions {
 
         $(#[$doc])*
         pub fn $name(inputs: &[&[f64]], output: &mut [f64]) {
-            Arch::new().dispatch(Map::<$function, _>::new(inputs, output));
+            dispatch_wide(output.len() >= LONG, Map::<$function, _>::new(inputs, output));
         }
     )*};
 }
@@ -153,12 +159,48 @@ functions! {
     log1p_decay(x) Log1pDecay = special::log1p_decay, elementary, if x.abs().below(708.0);
     /// x to the power p.
     pow(x, p) Pow = f64::powf, elementary, if elementary::is_ordinary_power(x, p);
+    /// ln(1 − eˣ).
+    log1m_exp(x) Log1mExp = special::log1m_exp, elementary, if x.between(-708.0, -1e-300);
+    /// 2ˣ.
+    exp2(x) Exp2 = f64::exp2, elementary, if x.abs().below(1021.0);
+    /// The logarithm to base 2.
+    log2(x) Log2 = f64::log2, elementary, if x.between(f64::MIN_POSITIVE, f64::INFINITY);
+    /// The logarithm to base 10.
+    log10(x) Log10 = f64::log10, elementary, if x.between(f64::MIN_POSITIVE, f64::INFINITY);
+    /// √(a² + b²).
+    hypot(a, b) Hypot = f64::hypot, elementary, if (a.abs() + b.abs()).between(1e-140, 1e140);
+    /// The upper real branch of Lambert's W.
+    lambert_w0(x) LambertW0 = special::lambert_w0, elementary, if x.between(-0.25, 1e300) & !x.abs().below(1e-300);
+    /// The hyperbolic sine.
+    sinh(x) Sinh = f64::sinh, hyperbolic, if x.abs().below(708.0);
+    /// The hyperbolic cosine.
+    cosh(x) Cosh = f64::cosh, hyperbolic, if x.abs().below(708.0);
+    /// The inverse hyperbolic sine.
+    asinh(x) Asinh = special::asinh, hyperbolic, if x.abs().below(1e150);
+    /// The inverse hyperbolic cosine.
+    acosh(x) Acosh = special::acosh, hyperbolic, if x.between(1.0, 1e150);
+    /// The inverse hyperbolic tangent.
+    atanh(x) Atanh = special::atanh, hyperbolic, if x.abs().below(1.0);
     /// The hyperbolic tangent.
-    tanh(x) Tanh = f64::tanh, elementary, if x.abs().below(f64::INFINITY);
+    tanh(x) Tanh = f64::tanh, hyperbolic, if x.abs().below(f64::INFINITY);
     /// The sine.
-    sin(x) Sin = f64::sin, elementary, if x.abs().below(1e5);
+    sin(x) Sin = f64::sin, circular, if x.abs().below(1e5);
     /// The cosine.
-    cos(x) Cos = f64::cos, elementary, if x.abs().below(1e5);
+    cos(x) Cos = f64::cos, circular, if x.abs().below(1e5);
+    /// The tangent.
+    tan(x) Tan = f64::tan, circular, if x.abs().below(1e5);
+    /// The inverse sine.
+    asin(x) Asin = f64::asin, circular, if x.abs().below(1.0);
+    /// The inverse cosine.
+    acos(x) Acos = f64::acos, circular, if x.abs().below(1.0);
+    /// The inverse tangent.
+    atan(x) Atan = f64::atan, circular, if x.abs().below(1e300);
+    /// The angle of the point (x, y).
+    atan2(y, x) Atan2 = f64::atan2, circular, if (y.abs() + x.abs()).between(1e-290, 1e300);
+    /// Γ(x). A program may expect a factorial to be exact, so those are left to the scalar form.
+    tgamma(x) Tgamma = special::tgamma, gamma, if x.between(1e-300, 50.0) & !(x - x.rounded()).equals(0.0);
+    /// ψ′(x).
+    trigamma(x) Trigamma = special::trigamma, gamma, if x.between(1e-70, 1e70);
     /// ln |Γ(x)|.
     lgamma(x) Lgamma = special::lgamma, gamma, if x.between(1e-300, 1e300);
     /// ψ(x), the derivative of ln Γ.
@@ -171,6 +213,8 @@ functions! {
         if gamma::is_ordinary_rise(x, n);
     /// The logarithm of the beta function.
     lbeta(a, b) Lbeta = special::lbeta, gamma, if gamma::is_ordinary_beta(a, b);
+    /// The error function.
+    erf(x) Erf = special::erf, normal, if x.abs().below(f64::INFINITY);
     /// 1 − erf x.
     erfc(x) Erfc = special::erfc, normal, if x.below(26.5);
     /// ln Φ(x).

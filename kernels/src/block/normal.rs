@@ -17,6 +17,14 @@ const ERFC: [f64; 23] = [
     1.1645837028612829e-7, -7.872990101451256e-9, -1.417757635729469e-8, -1.9754324860308596e-9,
 ];
 
+/// erf(x) / x − 1, in x², for |x| ≤ 1.
+#[rustfmt::skip]
+const ERF: [f64; 12] = [
+    0.12837916709551256, -0.37612638903183543, 0.11283791670945006, -0.02686617064323777, 0.0052239776071164225,
+    -0.0008548325975389692, 0.00012055294904839707, -1.492473690741966e-5, 1.6447424703317362e-6,
+    -1.6208483801871705e-7, 1.3720064546777686e-8, -7.795898827002142e-10,
+];
+
 /// exp(a²) erfc(a), for 0 ≤ a ≤ 26.5.
 #[inline(always)]
 fn scaled_erfc<S: Simd, const N: usize>(a: Lanes<S, N>) -> Lanes<S, N> {
@@ -36,6 +44,12 @@ pub(super) fn erfc<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
     let tail = scaled_erfc(a) * gaussian(a, -1.0);
     let value = (x.splat(2.0) - tail).where_else(x.below(0.0), tail);
     x.splat(1.0).where_else(a.below(1e-17), value)
+}
+
+#[inline(always)]
+pub(super) fn erf<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
+    let far = (x.splat(1.0) - erfc(x.abs())).times_sign(x);
+    (x * x).polynomial(ERF).mul_add(x, x).where_else(x.abs().below(1.0), far)
 }
 
 /// Two factors of Φ(−|x|), of which the second is exp(−x²/2).

@@ -3,6 +3,7 @@ use std::any::type_name;
 use approx::{assert_relative_eq, relative_eq};
 
 use super::*;
+use crate::dispatch::dispatch;
 
 /// Edge cases, every magnitude with both signs, and a fine grid of everyday values.
 fn arguments() -> Vec<f64> {
@@ -22,7 +23,7 @@ fn pairs() -> [Vec<f64>; 2] {
     [x, y]
 }
 
-/// Compares the dispatched and the portable form with the scalar one, on blocks of many lengths.
+/// Compares the form for each width of register with the scalar one, on blocks of many lengths.
 fn compare<F: Function<ARITY>, const ARITY: usize>(
     inputs: [Vec<f64>; ARITY],
     block: BlockKernel,
@@ -30,7 +31,8 @@ fn compare<F: Function<ARITY>, const ARITY: usize>(
     epsilon: f64,
 ) {
     let portable: BlockKernel = |inputs, output| Map::<F, _>::new(inputs, output).with_simd(Scalar::new());
-    for (run, length) in [(block, 3), (block, 4), (block, 23), (block, 128), (portable, 127)] {
+    let narrow: BlockKernel = |inputs, output| dispatch(Map::<F, _>::new(inputs, output));
+    for (run, length) in [(block, 3), (block, 4), (block, 23), (block, 128), (narrow, 127), (portable, 127)] {
         let mut output = vec![0.5; inputs[0].len()];
         for (number, chunk) in output.chunks_mut(length).enumerate() {
             run(&inputs.each_ref().map(|input| &input[number * length..]), chunk);
@@ -60,15 +62,38 @@ fn elementary_functions_match_their_scalar_forms() {
     check::<Expm1>(expm1, 2.0 * f64::EPSILON, 0.0);
     check::<LogisticTail>(logistic_tail, 3.0 * f64::EPSILON, 0.0);
     check::<Log1pDecay>(log1p_decay, 3.0 * f64::EPSILON, 0.0);
-    check::<Tanh>(tanh, 3.0 * f64::EPSILON, 0.0);
+    compare::<Pow, _>(pairs(), pow, 2.0 * f64::EPSILON, 0.0);
+    check::<Log1mExp>(log1m_exp, 3.0 * f64::EPSILON, 0.0);
+    check::<Exp2>(exp2, 1.5 * f64::EPSILON, 0.0);
+    check::<Log2>(log2, f64::EPSILON, 0.0);
+    check::<Log10>(log10, 2.0 * f64::EPSILON, 0.0);
+    compare::<Hypot, _>(pairs(), hypot, f64::EPSILON, 0.0);
+}
+
+#[test]
+fn circular_and_hyperbolic_functions_match_their_scalar_forms() {
     check::<Sin>(sin, 2.0 * f64::EPSILON, 0.0);
     check::<Cos>(cos, 2.0 * f64::EPSILON, 0.0);
-    compare::<Pow, _>(pairs(), pow, 2.0 * f64::EPSILON, 0.0);
+    check::<Tan>(tan, 3.0 * f64::EPSILON, 0.0);
+    check::<Asin>(asin, 3.0 * f64::EPSILON, 0.0);
+    check::<Acos>(acos, 3.0 * f64::EPSILON, 0.0);
+    check::<Atan>(atan, 3.0 * f64::EPSILON, 0.0);
+    compare::<Atan2, _>(pairs(), atan2, 3.0 * f64::EPSILON, 0.0);
+    check::<Sinh>(sinh, 3.0 * f64::EPSILON, 0.0);
+    check::<Cosh>(cosh, 3.0 * f64::EPSILON, 0.0);
+    check::<Tanh>(tanh, 3.0 * f64::EPSILON, 0.0);
+    check::<Asinh>(asinh, 3.0 * f64::EPSILON, 0.0);
+    check::<Acosh>(acosh, 3.0 * f64::EPSILON, 0.0);
+    check::<Atanh>(atanh, 3.0 * f64::EPSILON, 0.0);
 }
 
 #[test]
 fn special_functions_match_their_scalar_forms() {
     check::<Erfc>(erfc, 4.0 * f64::EPSILON, 0.0);
+    check::<Erf>(erf, 2.0 * f64::EPSILON, 0.0);
+    check::<LambertW0>(lambert_w0, 1e-14, 0.0);
+    check::<Tgamma>(tgamma, 1e-14, 0.0);
+    check::<Trigamma>(trigamma, 1e-14, 0.0);
     check::<Lgamma>(lgamma, 1e-14, 1e-14);
     check::<Digamma>(digamma, 1e-14, 1e-14);
     // In the upper tail, the scalar forms magnify the rounding of x / √2.
@@ -93,10 +118,19 @@ fn the_normal_tails_match_mpmath() {
 }
 
 #[test]
-fn whole_powers_of_whole_numbers_are_exact() {
+fn whole_results_are_exact() {
     let (exponents, mut powers) = (array::from_fn::<_, 16, _>(|p| p as f64), [0.0; 16]);
     pow(&[&[10.0; 16], &exponents], &mut powers);
     assert_eq!(powers, array::from_fn(|p| 10u64.pow(p as u32) as f64));
+    let apply = |block: BlockKernel, x: [f64; 16]| {
+        let mut y = [0.0; 16];
+        block(&[&x], &mut y);
+        y
+    };
+    assert_eq!(apply(log10, powers), exponents);
+    assert_eq!(apply(exp2, exponents), array::from_fn(|p| f64::from(1 << p)));
+    assert_eq!(apply(log2, apply(exp2, exponents)), exponents);
+    assert_eq!(apply(tgamma, exponents)[15], 87_178_291_200.0);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::array;
 use faer::{Accum, MatMut, MatRef};
 
 use super::tiles;
-use crate::lanes::on_widest;
+use crate::dispatch::vectorised;
 
 const WIDTH: usize = 4;
 
@@ -80,7 +80,7 @@ impl Panel {
     /// Runs `work` with a constant width, on the widest registers.
     #[inline(always)]
     fn specialised<T>(self, mut work: impl FnMut(Self) -> T) -> T {
-        on_widest(
+        vectorised(
             #[inline(always)]
             move || match self.width {
                 1 => work(Self { width: 1, ..self }),

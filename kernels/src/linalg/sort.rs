@@ -1,8 +1,9 @@
 //! The permutation that sorts.
 
-use std::cmp::Ordering;
+use pulp::bytemuck::cast_slice_mut;
 
 use super::operands::{each_mut, sizes};
+use super::scratch::Scratch;
 use crate::{Arguments, Fault, Kernel};
 
 /// The indices, from 0, at which `x` is in order. Ties keep their order and NaN comes last, in either direction.
@@ -14,16 +15,26 @@ pub static SORT_ORDER: Kernel =
 fn run(arguments: Arguments) -> Result<(), Fault> {
     let [_, descending] = sizes(arguments.ints);
     let sign = if descending == 0 { 1.0 } else { -1.0 };
-    let key = |index: f64| sign * arguments.inputs[0][index as usize];
     let [order] = each_mut(arguments.outputs);
-    for (index, place) in order.iter_mut().enumerate() {
-        *place = index as f64;
+    let mut scratch = Scratch::zeros(2 * order.len());
+    let entries: &mut [[u64; 2]] = cast_slice_mut(&mut scratch);
+    for ((entry, x), index) in entries.iter_mut().zip(arguments.inputs[0]).zip(0..) {
+        *entry = [key(sign * x), index];
     }
     // Breaking ties by index makes stable the sort that does not allocate.
-    order.sort_unstable_by(|&i, &j| nan_last(key(i), key(j)).then(i.total_cmp(&j)));
+    entries.sort_unstable_by_key(|&[key, index]| u128::from(key) << 64 | u128::from(index));
+    order.iter_mut().zip(entries).for_each(|(place, entry)| *place = entry[1] as f64);
     Ok(())
 }
 
-fn nan_last(a: f64, b: f64) -> Ordering {
-    a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+/// Ordered as the reals are, with the two zeros equal and NaN last.
+fn key(x: f64) -> u64 {
+    let bits = (x + 0.0).to_bits();
+    if x.is_nan() {
+        u64::MAX
+    } else if x < 0.0 {
+        !bits
+    } else {
+        bits | 1 << 63
+    }
 }

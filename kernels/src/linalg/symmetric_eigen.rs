@@ -8,7 +8,7 @@ use super::matrix::{Matrix, Scalar, inner, over_gap, selection_order};
 use super::operands::{differentiable, sizes};
 use super::unitary::{Reflection, Rotation, accumulate, length, subtract_scaled, update};
 use super::{STEPS_PER_EIGENVALUE, phase, write_or_nan};
-use crate::lanes::on_widest;
+use crate::dispatch::vectorised;
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
 /// `A = V diag(λ) Vᵀ`, with `λ` ascending. Both are NaN if `A` is not finite.
@@ -46,7 +46,7 @@ fn decompose<T: Scalar>(a: &Matrix<T>) -> Option<(Matrix<T>, Vec<f64>)> {
     let size = a.normalise()?;
     let reflections: Vec<_> = (1..n)
         .map(|start| {
-            on_widest(
+            vectorised(
                 #[inline(always)]
                 || reduce_column(&mut a, start),
             )
@@ -99,7 +99,7 @@ fn diagonalise<T: Scalar>(diagonal: &mut [f64], beside: &mut [f64], vectors: &mu
         }
         let Some(last) = beside.iter().rposition(|&entry| entry != 0.0) else { return Some(()) };
         let first = beside[..last].iter().rposition(|&entry| entry == 0.0).map_or(0, |zero| zero + 1);
-        on_widest(
+        vectorised(
             #[inline(always)]
             || chase_bulge(&mut diagonal[first..last + 2], &mut beside[first..=last], vectors, first),
         );

@@ -8,13 +8,17 @@ use std::slice;
 use faer::{Accum, MatMut, MatRef};
 use pulp::{Scalar, Simd, WithSimd};
 
-use crate::lanes::{Arch, Lanes, compiled_for};
+use crate::dispatch::{compiled_for, dispatch_wide};
+use crate::lanes::Lanes;
 
 /// A large matrix is read so many columns at a time, which is few enough for the processor to fetch them ahead.
 const STREAMS: usize = 16;
 
 /// The entries of a matrix that is not large.
 const CACHED: usize = 8192;
+
+/// From this many reals in a line on, the widest registers pay.
+const LONG: usize = 32;
 
 /// Whether the operands are contiguous in the directions in which [`multiply`] would load registers.
 #[inline]
@@ -26,7 +30,8 @@ pub(super) fn accepts(c: MatRef<f64>, a: MatRef<f64>, b: MatRef<f64>) -> bool {
 #[inline(always)]
 pub(super) fn multiply(c: MatMut<f64>, mode: Accum, scale: f64, a: MatRef<f64>, b: MatRef<f64>) {
     assert!(c.shape() == (a.nrows(), b.ncols()) && a.ncols() == b.nrows() && accepts(c.as_ref(), a, b));
-    Arch::new().dispatch(&mut Product { c, mode, scale, a, b, rows: 0..0, columns: 0..1, terms: 0..a.ncols() });
+    let is_long = if a.row_stride() == 1 { a.nrows() } else { a.ncols() } >= LONG;
+    dispatch_wide(is_long, &mut Product { c, mode, scale, a, b, rows: 0..0, columns: 0..1, terms: 0..a.ncols() });
 }
 
 /// Operands that are as [`multiply`] requires, and the part of the work that is in hand.

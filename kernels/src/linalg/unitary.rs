@@ -6,7 +6,7 @@ use std::array;
 use std::ops::Range;
 
 use super::matrix::{Matrix, Scalar, inner};
-use crate::lanes::on_widest;
+use crate::dispatch::vectorised;
 
 /// The Householder reflection `H = I − τ v vᴴ`, acting on the coordinates from `start`.
 pub(super) struct Reflection<T> {
@@ -52,7 +52,7 @@ impl<T: Scalar> Reflection<T> {
     }
 
     fn reflect_columns(&self, tau: T, a: &mut Matrix<T>, first: usize) {
-        on_widest(
+        vectorised(
             #[inline(always)]
             || {
                 for j in first..a.columns {

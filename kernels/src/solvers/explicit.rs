@@ -9,7 +9,7 @@ use super::function::Function;
 use super::initial_value::{Form, Limits, Problem, check_step, solve};
 use super::track::{ENTRY, STAGES, Track, scaled};
 use super::{sensitivities, solver};
-use crate::lanes::Arch;
+use crate::dispatch::dispatch;
 use crate::linalg::scratch::Scratch;
 use crate::{Arguments, Fault, Kernel};
 
@@ -86,11 +86,11 @@ impl Tableau {
 
 fn run(arguments: Arguments, tableau: &'static Tableau) -> Result<(), Fault> {
     solve(arguments, Form::Explicit, |problem, augmented| match problem.n {
-        1 => Arch::new().dispatch(Run::<1> { tableau, problem, augmented }),
-        2 => Arch::new().dispatch(Run::<2> { tableau, problem, augmented }),
-        3 => Arch::new().dispatch(Run::<3> { tableau, problem, augmented }),
-        4 => Arch::new().dispatch(Run::<4> { tableau, problem, augmented }),
-        _ => Arch::new().dispatch(Run::<ANY> { tableau, problem, augmented }),
+        1 => dispatch(Run::<1> { tableau, problem, augmented }),
+        2 => dispatch(Run::<2> { tableau, problem, augmented }),
+        3 => dispatch(Run::<3> { tableau, problem, augmented }),
+        4 => dispatch(Run::<4> { tableau, problem, augmented }),
+        _ => dispatch(Run::<ANY> { tableau, problem, augmented }),
     })
 }
 

@@ -1,7 +1,7 @@
 //! Bessel functions.
 
 use super::dual::Dual;
-use super::{LN_SQRT_2PI, digamma, large, lgamma, scale_log};
+use super::{LN_SQRT_2PI, digamma, lgamma, scale_log};
 
 /// From this √(v² + x²) on, Debye's expansion of Iᵥ(x) is exact to rounding.
 const DEBYE_RADIUS: f64 = 40.0;
@@ -39,12 +39,12 @@ fn parity(n: f64, applies: bool) -> f64 {
 
 /// Jₙ(x), for whole n.
 pub fn bessel_j(n: f64, x: f64) -> f64 {
-    parity(n, (n < 0.0) != (x < 0.0)) * large::bessel_j(n.abs(), x.abs())
+    parity(n, (n < 0.0) != (x < 0.0)) * libm::jn(n.abs() as i32, x.abs())
 }
 
 /// Yₙ(x), for whole n and x ≥ 0.
 pub fn bessel_y(n: f64, x: f64) -> f64 {
-    parity(n, n < 0.0) * large::bessel_y(n.abs(), x)
+    parity(n, n < 0.0) * libm::yn(n.abs() as i32, x)
 }
 
 /// Iₙ(x), for whole n.
@@ -54,7 +54,16 @@ pub fn bessel_i(n: f64, x: f64) -> f64 {
 
 /// Kₙ(x), for whole n and x ≥ 0.
 pub fn bessel_k(n: f64, x: f64) -> f64 {
-    parity(n, false) * large::bessel_k(n.abs(), x)
+    // DLMF 10.29.1 is stable upwards. Half of the decay is kept for the end, so that no term underflows early.
+    let root = (-0.5 * x).exp();
+    let (mut k, mut next) = (root * xsf::bessel_k0e(x), root * xsf::bessel_k1e(x));
+    for order in 1..=n.abs() as u32 {
+        (k, next) = (next, k + 2.0 * f64::from(order) / x * next);
+        if !k.is_normal() {
+            break;
+        }
+    }
+    parity(n, false) * root * k
 }
 
 /// ln Iᵥ(x), for v ≥ −1 and x ≥ 0.

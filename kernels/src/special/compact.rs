@@ -1,4 +1,4 @@
-//! Small stand-ins for the functions of `xsf` that would be a fifth of what a browser downloads.
+//! A small stand-in for the hypergeometric function of `xsf`, which would add much to what a browser downloads.
 
 /// The most terms of a series, and the most steps of a continuation.
 const MAX_TERMS: u32 = 100_000;
@@ -8,27 +8,6 @@ const ORDER: usize = 30;
 const MAX_CANCELLATION: f64 = 1e3;
 /// Two routes to a value must agree this closely.
 const AGREEMENT: f64 = 1e-10;
-
-pub fn bessel_j(n: f64, x: f64) -> f64 {
-    libm::jn(n as i32, x)
-}
-
-pub fn bessel_y(n: f64, x: f64) -> f64 {
-    libm::yn(n as i32, x)
-}
-
-/// By DLMF 10.29.1, which is stable upwards.
-pub fn bessel_k(n: f64, x: f64) -> f64 {
-    let root = (-0.5 * x).exp();
-    let (mut k, mut next) = (root * xsf::bessel_k0e(x), root * xsf::bessel_k1e(x));
-    for order in 1..=n as u32 {
-        (k, next) = (next, k + 2.0 * f64::from(order) / x * next);
-        if !k.is_normal() {
-            break;
-        }
-    }
-    root * k
-}
 
 /// pFq(a; b; z), unless it has no real value or too few digits of it can be found.
 pub fn hyppfq(a: &[f64], b: &[f64], z: f64) -> Option<f64> {
@@ -176,21 +155,7 @@ fn taylor(state: &[f64], z: f64, upper: &[f64], lower: &[f64]) -> Vec<Vec<f64>> 
 
 #[cfg(test)]
 mod tests {
-    use approx::assert_relative_eq;
-
     use super::*;
-
-    #[test]
-    fn bessel_functions_match_the_library() {
-        for n in [0.0, 1.0, 2.0, 7.0, 60.0] {
-            for x in [1e-3, 0.7, 3.0, 25.0, 600.0] {
-                assert_relative_eq!(bessel_j(n, x), xsf::bessel_j(n, x), epsilon = 0.0, max_relative = 1e-11);
-                assert_relative_eq!(bessel_y(n, x), xsf::bessel_y(n, x), epsilon = 0.0, max_relative = 1e-11);
-                assert_relative_eq!(bessel_k(n, x), xsf::bessel_k(n, x), epsilon = 0.0, max_relative = 1e-11);
-            }
-        }
-        assert_eq!([bessel_k(3.0, 0.0), bessel_k(3.0, f64::INFINITY)], [f64::INFINITY, 0.0]);
-    }
 
     #[test]
     fn hypergeometric_functions_match_the_library() {

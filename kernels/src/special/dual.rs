@@ -95,3 +95,15 @@ pub(super) fn continued_fraction(b0: Dual, terms: impl Fn(f64) -> (Dual, Dual)) 
     }
     Dual::NAN
 }
+
+/// 1 + c₁ / (a + 1) + c₁ c₂ / ((a + 1) (a + 2)) + …, where `numerator(n)` is cₙ. The terms must die away or end.
+pub(super) fn rising_series(a: Dual, numerator: impl Fn(f64) -> f64) -> Dual {
+    let (mut n, mut term, mut harmonic, mut sum, mut slope) = (0.0, 1.0, 0.0, 1.0, 0.0);
+    while term > f64::EPSILON / 16.0 * sum {
+        n += 1.0;
+        let inverse = (a.value + n).recip();
+        (term, harmonic) = (term * (numerator(n) * inverse), harmonic + inverse);
+        (sum, slope) = (sum + term, slope - term * harmonic);
+    }
+    a.chain(sum, slope)
+}

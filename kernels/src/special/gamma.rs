@@ -43,7 +43,14 @@ pub fn tetragamma(x: f64) -> f64 {
         let (sin, cos) = (PI * (x - x.round())).sin_cos();
         tetragamma(1.0 - x) - 2.0 * cos * (PI / sin).powi(3)
     } else {
-        -2.0 * xsf::zeta(3.0, x)
+        const SERIES: [f64; 9] =
+            [0.5, -1.0 / 6.0, 1.0 / 6.0, -0.3, 5.0 / 6.0, -691.0 / 210.0, 17.5, -3617.0 / 30.0, 43_867.0 / 42.0];
+        let (mut x, mut passed) = (x, 0.0);
+        while x < LARGE {
+            (x, passed) = (x + 1.0, passed + 2.0 / (x * x * x));
+        }
+        let (inverse, square) = (x.recip(), (x * x).recip());
+        -passed - square * (1.0 + inverse + square * polynomial(square, &SERIES))
     }
 }
 

@@ -1,7 +1,11 @@
 //! The generalised hypergeometric function.
 
+#[cfg(not(target_family = "wasm"))]
+use xsf::hyppfq;
+
+#[cfg(target_family = "wasm")]
+use super::compact::hyppfq;
 use super::dual::Dual;
-use super::large;
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
 /// The most terms to sum for a derivative.
@@ -51,7 +55,7 @@ fn pull_back(arguments: PullbackArguments) {
 }
 
 fn evaluate(a: &[f64], b: &[f64], z: f64) -> f64 {
-    large::hyppfq(a, b, z).unwrap_or(f64::NAN)
+    hyppfq(a, b, z).unwrap_or(f64::NAN)
 }
 
 /// A hypergeometric series, with its upper parameters listed before its lower ones.

@@ -2,9 +2,15 @@
 //!
 //! The complement 1 − Iₓ(a, b) equals I₁₋ₓ(b, a), but has functions of its own because 1 − x rounds a tiny x away.
 
-use super::dual::{Dual, continued_fraction};
+use super::dual::{Dual, continued_fraction, rising_series};
 use super::gamma::{LARGE, log_beta_scale, log_ratio_less_tangent};
 use super::{Tail, digamma_difference, is_positive_finite, lbeta, log1p, scale_log};
+
+/// Up to this sum of the shapes, the powers and the beta function cancel too little to need care.
+const MODEST_SHAPES: f64 = 100.0;
+
+/// Up to this whole b, the finite sum is quicker than the continued fraction.
+const FEW_TERMS: f64 = 1000.0;
 
 /// Iₓ(a, b).
 pub fn inc_beta(a: f64, b: f64, x: f64) -> f64 {
@@ -50,7 +56,7 @@ pub fn inv_inc_beta(a: f64, b: f64, p: f64) -> f64 {
 pub fn beta_log_density(a: f64, b: f64, x: f64) -> f64 {
     if !is_in_domain(a, b, x) {
         f64::NAN
-    } else if x == 0.0 || x == 1.0 {
+    } else if x == 0.0 || x == 1.0 || a + b <= MODEST_SHAPES {
         scale_log(a - 1.0, x.ln()) + scale_log(b - 1.0, log1p(-x)) - lbeta(a, b)
     } else {
         log_powers(a, b, x) - x.ln() - log1p(-x)
@@ -63,7 +69,7 @@ fn is_in_domain(a: f64, b: f64, x: f64) -> bool {
 
 /// ln(xᵃ (1 − x)ᵇ / B(a, b)).
 fn log_powers(a: f64, b: f64, x: f64) -> f64 {
-    if a < LARGE || b < LARGE {
+    if a < LARGE || b < LARGE || a + b <= MODEST_SHAPES {
         return a * x.ln() + b * log1p(-x) - lbeta(a, b);
     }
     // Measured from the mean, the two powers have first-order terms that cancel exactly.
@@ -104,6 +110,11 @@ fn log_tail(tail: Tail, a: Dual, b: Dual, x: f64) -> Dual {
 
 /// The even part of DLMF 8.17.22, in the form of DiDonato and Morris (1992), which takes y = 1 − x as given.
 fn lower_fraction(a: Dual, b: Dual, x: f64, y: f64) -> Dual {
+    if b.slope == 0.0 && b.value <= FEW_TERMS && b.value == f64::from(b.value as u32) {
+        // DLMF 8.17.5: a binomial's tail.
+        let odds = x / y;
+        return a * y / rising_series(a, |n| (b.value - n) * odds);
+    }
     let gap = a * y - b * x + 1.0;
     continued_fraction(a / (a + 1.0) * gap, |m| {
         let ratio = Dual::constant(x) / (a + (2.0 * m - 1.0));

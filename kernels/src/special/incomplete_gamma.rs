@@ -1,6 +1,6 @@
 //! The regularised incomplete gamma functions P(a, x) and Q(a, x) = 1 − P(a, x), for a > 0 and x ≥ 0.
 
-use super::dual::{Dual, continued_fraction};
+use super::dual::{Dual, continued_fraction, rising_series};
 use super::gamma::{LARGE, log_ratio_less_tangent, stirling_error};
 use super::{LN_SQRT_2PI, Tail, digamma, is_positive_finite, lgamma, scale_log};
 
@@ -16,12 +16,12 @@ pub fn gamma_q(a: f64, x: f64) -> f64 {
 
 /// ln P(a, x).
 pub fn log_gamma_p(a: f64, x: f64) -> f64 {
-    xsf::log_gammainc(a, x)
+    by_series(Tail::Lower, Dual::constant(a), x).map_or_else(|| xsf::log_gammainc(a, x), |tail| tail.value)
 }
 
 /// ln Q(a, x).
 pub fn log_gamma_q(a: f64, x: f64) -> f64 {
-    xsf::log_gammaincc(a, x)
+    by_series(Tail::Upper, Dual::constant(a), x).map_or_else(|| xsf::log_gammaincc(a, x), |tail| tail.value)
 }
 
 /// The derivative of ln P(a, x) in a.
@@ -47,6 +47,18 @@ pub fn gamma_log_density(a: f64, x: f64) -> f64 {
     }
 }
 
+/// The logarithm of a tail by DLMF 8.7.1, where that series is short and Q is not so small that it loses digits.
+fn by_series(tail: Tail, a: Dual, x: f64) -> Option<Dual> {
+    let applies = (0.2..100.0).contains(&a.value) && x > 0.0 && x < a.value + 1.5 * a.value.sqrt() + 2.0;
+    applies.then(|| {
+        let log_x = x.ln();
+        let slope = if a.slope == 0.0 { 0.0 } else { log_x - digamma(a.value) };
+        let powers = a.chain(a.value * log_x - x - lgamma(a.value), slope);
+        let lower = powers + (rising_series(a, |_| x) / a).ln();
+        if tail == Tail::Lower { lower } else { lower.log_complement() }
+    })
+}
+
 /// The tail away from the mean is xᵃ e⁻ˣ / Γ(a) over a continued fraction, and the other is its complement.
 fn shape_derivative(tail: Tail, a: f64, x: f64) -> f64 {
     if !(is_positive_finite(a) && x >= 0.0) {
@@ -56,6 +68,9 @@ fn shape_derivative(tail: Tail, a: f64, x: f64) -> f64 {
         return 0.0;
     }
     let shape = Dual::variable(a);
+    if let Some(tail) = by_series(tail, shape, x) {
+        return tail.slope;
+    }
     let (outer, fraction) =
         if x < a + 1.0 { (Tail::Lower, lower_fraction(shape, x)) } else { (Tail::Upper, upper_fraction(shape, x)) };
     let slope = x.ln() - digamma(a) - fraction.slope / fraction.value;

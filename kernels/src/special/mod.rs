@@ -19,6 +19,8 @@ mod normal;
 mod tests;
 mod von_mises;
 
+use std::f64::consts::LN_2;
+
 pub use bessel::*;
 pub use gamma::*;
 pub use hypergeometric::HYPERGEOMETRIC_PFQ;
@@ -28,11 +30,6 @@ pub use lambert::*;
 pub use libm::{acosh, asinh, atanh};
 pub use normal::*;
 pub use von_mises::*;
-
-#[cfg(target_family = "wasm")]
-use self::compact as large;
-#[cfg(not(target_family = "wasm"))]
-use ::xsf as large;
 
 /// ln √(2π).
 pub const LN_SQRT_2PI: f64 = 0.918_938_533_204_672_8;
@@ -67,6 +64,12 @@ pub fn logistic_tail(x: f64) -> f64 {
 #[inline]
 pub fn log1p_decay(x: f64) -> f64 {
     log1p((-x.abs()).exp())
+}
+
+/// ln(1 − eˣ).
+#[inline]
+pub fn log1m_exp(x: f64) -> f64 {
+    if x > -LN_2 { (-expm1(x)).ln() } else { log1p(-x.exp()) }
 }
 
 /// The polynomial with these coefficients, lowest first.

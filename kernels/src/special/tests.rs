@@ -268,7 +268,34 @@ fn von_mises_family_matches_mpmath() {
 }
 
 #[test]
+fn bessel_functions_match_another_library() {
+    for n in [0.0, 1.0, 2.0, 7.0, 60.0] {
+        for x in [1e-3, 0.7, 3.0, 25.0, 600.0] {
+            assert_relative_eq!(bessel_j(n, x), xsf::bessel_j(n, x), epsilon = 0.0, max_relative = 1e-11);
+            assert_relative_eq!(bessel_y(n, x), xsf::bessel_y(n, x), epsilon = 0.0, max_relative = 1e-11);
+            assert_relative_eq!(bessel_k(n, x), xsf::bessel_k(n, x), epsilon = 0.0, max_relative = 1e-11);
+        }
+    }
+}
+
+#[test]
+fn incomplete_functions_match_another_library() {
+    for a in [0.05, 0.25, 1.0, 2.7, 14.0, 55.5, 99.0, 400.0] {
+        for x in [1e-3, 0.3, 0.8, 1.0, 1.2, 1.6, 3.0, 12.0].map(|ratio| ratio * a) {
+            assert_relative_eq!(log_gamma_p(a, x), xsf::log_gammainc(a, x), epsilon = 0.0, max_relative = 1e-11);
+            assert_relative_eq!(log_gamma_q(a, x), xsf::log_gammaincc(a, x), epsilon = 0.0, max_relative = 1e-11);
+        }
+        for b in [1.0, 2.0, 7.5, 31.0, 150.0, 900.0] {
+            for x in [1e-3, 0.05, 0.3, 0.5, 0.9] {
+                assert_relative_eq!(inc_beta(a, b, x), xsf::betainc(a, b, x), epsilon = 1e-290, max_relative = 1e-11);
+            }
+        }
+    }
+}
+
+#[test]
 fn edges_take_their_limits() {
+    assert_eq!([bessel_k(3.0, 0.0), bessel_k(3.0, f64::INFINITY)], [f64::INFINITY, 0.0]);
     assert_eq!([inc_beta(2.0, 3.0, 0.0), inc_beta(2.0, 3.0, 1.0), log_inc_beta_da(2.0, 3.0, 1.0)], [0.0, 1.0, 0.0]);
     assert_eq!([gamma_q(2.0, 0.0), gamma_p(2.0, f64::INFINITY), gamma_log_density(1.0, 0.0)], [1.0, 1.0, 0.0]);
     assert_eq!([bessel_i(0.0, 0.0), bessel_i(2.0, 0.0), log_bessel_i_dx(0.0, 0.0)], [1.0, 0.0, 0.0]);

@@ -25,6 +25,8 @@ math_functions! {
     /// `log(1 + exp(−abs(x)))`. At 0 it has the derivative on the right.
     Log1pDecay log1p_decay(x) = special::log1p_decay(x), block block::log1p_decay,
         partials(_) [x.lt(0.0).select::<Real>(x.logistic_tail(), -x.logistic_tail())];
+    /// `log(1 − exp(x))`.
+    Log1mExp log1m_exp(x) = special::log1m_exp(x), block block::log1m_exp, partials(_) [-1.0 / (-x).expm1()];
     /// `x` to the power `p`.
     Pow pow(x, p) = x.powf(p), block block::pow,
         partials(y) [
@@ -36,37 +38,37 @@ math_functions! {
     /// The cosine.
     Cos cos(x) = x.cos(), block block::cos, partials(_) [-x.sin()];
     /// The tangent.
-    Tan tan(x) = x.tan(), partials(y) [1.0 + y * y];
+    Tan tan(x) = x.tan(), block block::tan, partials(y) [1.0 + y * y];
     /// The inverse sine.
-    Asin asin(x) = x.asin(), partials(_) [1.0 / one_less_square(x).sqrt()];
+    Asin asin(x) = x.asin(), block block::asin, partials(_) [1.0 / one_less_square(x).sqrt()];
     /// The inverse cosine.
-    Acos acos(x) = x.acos(), partials(_) [-1.0 / one_less_square(x).sqrt()];
+    Acos acos(x) = x.acos(), block block::acos, partials(_) [-1.0 / one_less_square(x).sqrt()];
     /// The inverse tangent.
-    Atan atan(x) = x.atan(), partials(_) [1.0 / (1.0 + x * x)];
+    Atan atan(x) = x.atan(), block block::atan, partials(_) [1.0 / (1.0 + x * x)];
     /// The angle of the point (`b`, `a`).
-    Atan2 atan2(a, b) = a.atan2(b), partials(_) [b / (a * a + b * b), -a / (a * a + b * b)];
+    Atan2 atan2(a, b) = a.atan2(b), block block::atan2, partials(_) [b / (a * a + b * b), -a / (a * a + b * b)];
     /// The hyperbolic sine.
-    Sinh sinh(x) = x.sinh(), partials(_) [x.cosh()];
+    Sinh sinh(x) = x.sinh(), block block::sinh, partials(_) [x.cosh()];
     /// The hyperbolic cosine.
-    Cosh cosh(x) = x.cosh(), partials(_) [x.sinh()];
+    Cosh cosh(x) = x.cosh(), block block::cosh, partials(_) [x.sinh()];
     /// The hyperbolic tangent.
     Tanh tanh(x) = x.tanh(), block block::tanh, partials(y) [one_less_square(y)];
     /// The inverse hyperbolic sine.
-    Asinh asinh(x) = special::asinh(x), partials(_) [1.0 / x.hypot(1.0)];
+    Asinh asinh(x) = special::asinh(x), block block::asinh, partials(_) [1.0 / x.hypot(1.0)];
     /// The inverse hyperbolic cosine.
-    Acosh acosh(x) = special::acosh(x), partials(_) [1.0 / (-one_less_square(x)).sqrt()];
+    Acosh acosh(x) = special::acosh(x), block block::acosh, partials(_) [1.0 / (-one_less_square(x)).sqrt()];
     /// The inverse hyperbolic tangent.
-    Atanh atanh(x) = special::atanh(x), partials(_) [1.0 / one_less_square(x)];
+    Atanh atanh(x) = special::atanh(x), block block::atanh, partials(_) [1.0 / one_less_square(x)];
     /// 2 to the power `x`.
-    Exp2 exp2(x) = x.exp2(), partials(y) [y * LN_2];
+    Exp2 exp2(x) = x.exp2(), block block::exp2, partials(y) [y * LN_2];
     /// The logarithm to base 2.
-    Log2 log2(x) = x.log2(), partials(_) [LOG2_E / x];
+    Log2 log2(x) = x.log2(), block block::log2, partials(_) [LOG2_E / x];
     /// The logarithm to base 10.
-    Log10 log10(x) = x.log10(), partials(_) [LOG10_E / x];
+    Log10 log10(x) = x.log10(), block block::log10, partials(_) [LOG10_E / x];
     /// The cube root.
     Cbrt cbrt(x) = x.cbrt(), partials(y) [1.0 / (3.0 * y * y)];
     /// `√(a² + b²)`, without overflow.
-    Hypot hypot(a, b) = a.hypot(b), partials(y) [a / y, b / y];
+    Hypot hypot(a, b) = a.hypot(b), block block::hypot, partials(y) [a / y, b / y];
     /// The remainder of `a / b`, with the sign of `a`.
     Fmod fmod(a, b) = a % b, partials(_) [1.0, -(a / b).trunc()];
     /// The nearest whole number; halves round away from zero.
@@ -75,11 +77,11 @@ math_functions! {
     /// The logarithm of the absolute value of the gamma function Γ.
     Lgamma lgamma(x) = special::lgamma(x), block block::lgamma, partials(_) [x.digamma()];
     /// The gamma function Γ.
-    Tgamma tgamma(x) = special::tgamma(x), partials(y) [y * x.digamma()];
+    Tgamma tgamma(x) = special::tgamma(x), block block::tgamma, partials(y) [y * x.digamma()];
     /// The derivative of `lgamma`.
     Digamma digamma(x) = special::digamma(x), block block::digamma, partials(_) [x.trigamma()];
     /// The derivative of `digamma`.
-    Trigamma trigamma(x) = special::trigamma(x), partials(_) [x.tetragamma()];
+    Trigamma trigamma(x) = special::trigamma(x), block block::trigamma, partials(_) [x.tetragamma()];
     /// The derivative of `trigamma`.
     Tetragamma tetragamma(x) = special::tetragamma(x), partials(_) [difference(x, |x| x.tetragamma())];
     /// The logarithm of the beta function.
@@ -99,7 +101,7 @@ math_functions! {
         partials(_) [(x + n).trigamma() - x.trigamma(), (x + n).trigamma()];
 
     /// The error function.
-    Erf erf(x) = special::erf(x), partials(_) [FRAC_2_SQRT_PI * (-(x * x)).exp()];
+    Erf erf(x) = special::erf(x), block block::erf, partials(_) [FRAC_2_SQRT_PI * (-(x * x)).exp()];
     /// `1 − erf(x)`.
     Erfc erfc(x) = special::erfc(x), block block::erfc, partials(_) [-FRAC_2_SQRT_PI * (-(x * x)).exp()];
     /// The inverse of `erfc`.
@@ -213,7 +215,7 @@ math_functions! {
         partials(y) [difference(v, |v| v.log_bessel_i_dx(x)), 1.0 + (v / x).square() - y / x - y * y];
 
     /// The upper real branch of Lambert's W.
-    LambertW0 lambert_w0(x) = special::lambert_w0(x), partials(y) [1.0 / (x + y.exp())];
+    LambertW0 lambert_w0(x) = special::lambert_w0(x), block block::lambert_w0, partials(y) [1.0 / (x + y.exp())];
     /// The lower real branch of Lambert's W.
     LambertWm1 lambert_wm1(x) = special::lambert_wm1(x), partials(y) [1.0 / (x + y.exp())];
     /// The von Mises distribution function with mean 0, starting at −π and of period 2π.

@@ -2,7 +2,7 @@
 //!
 //! They are made of `select` and functions with block kernels, so they vectorise, and two of them at one argument share their work.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
+use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use stanlift_ir::{Int, Real};
 
@@ -46,11 +46,6 @@ pub fn log1m(x: Real<'_>) -> Real<'_> {
     (-x).log1p()
 }
 
-/// `log(1 − exp(x))`
-pub fn log1m_exp(x: Real<'_>) -> Real<'_> {
-    x.gt(-LN_2).branch(|| (-x.expm1()).log(), || log1m(x.exp()))
-}
-
 /// `log(exp(a) + exp(b))`
 pub fn log_sum_exp<'a>(a: Real<'a>, b: Real<'a>) -> Real<'a> {
     let first = a.gt(b);
@@ -61,7 +56,7 @@ pub fn log_sum_exp<'a>(a: Real<'a>, b: Real<'a>) -> Real<'a> {
 
 /// `log(exp(a) − exp(b))`
 pub fn log_diff_exp<'a>(a: Real<'a>, b: Real<'a>) -> Real<'a> {
-    a + log1m_exp(b.eq(f64::NEG_INFINITY).select(b, b - a))
+    a + b.eq(f64::NEG_INFINITY).select::<Real>(b, b - a).log1m_exp()
 }
 
 /// `weight × term()`, or 0 without computing `term` where `weight` is 0: for a count times a log probability.

@@ -9,7 +9,7 @@ use super::broadcast::{common_len, sum_rows};
 use super::density::require_below;
 use super::regression::shifted;
 use crate::context::{Context, Domain};
-use crate::library::math::{log_diff_exp, log_inv_logit, log1m_exp, log1m_inv_logit, logit};
+use crate::library::math::{log_diff_exp, log_inv_logit, log1m_inv_logit, logit};
 use crate::library::operators::product;
 use crate::library::reductions::{log_sum_exp, softmax};
 use crate::library::transforms::Named;
@@ -155,7 +155,7 @@ fn ordinal<'a>(call: &Call<'a>, location: &Tensor<'a>, cuts: &Tensor<'a>, interv
 }
 
 fn logistic_interval<'a>(location: Real<'a>, low: Real<'a>, high: Real<'a>) -> Real<'a> {
-    log_inv_logit(location - low) + log1m_inv_logit(location - high) + log1m_exp(low - high)
+    log_inv_logit(location - low) + log1m_inv_logit(location - high) + (low - high).log1m_exp()
 }
 
 fn normal_interval<'a>(location: Real<'a>, low: Real<'a>, high: Real<'a>) -> Real<'a> {

@@ -10,7 +10,7 @@ use super::tail::Tail;
 use crate::context::Context;
 use crate::context::Domain::{Finite, NonNegative, NotNan, Positive, PositiveFinite};
 use crate::library::Registry;
-use crate::library::math::{log1m_exp, log1p_exp, weighted};
+use crate::library::math::{log1p_exp, weighted};
 
 /// The largest Poisson mean that Stan draws from.
 const MAX_DRAWN_MEAN: f64 = (1 << 30) as f64;
@@ -183,7 +183,7 @@ fn yule_simon(registry: &mut Registry) {
         })
         .tails(NotNan, |tail, n, [alpha]| tail.unless(n.lt(1.0), || tail.given_upper(n.log() + n.lbeta(alpha + 1.0))))
         .generator(|cx, [alpha]| {
-            let log_failure = log1m_exp(-cx.draw(&EXPONENTIAL, &[]) / alpha);
+            let log_failure = (-cx.draw(&EXPONENTIAL, &[]) / alpha).log1m_exp();
             1.0 + (cx.draw(&EXPONENTIAL, &[]) / log_failure.abs()).floor()
         });
 }

@@ -3,7 +3,6 @@
 use stanlift_ir::{Bool, Real};
 
 use crate::context::Context;
-use crate::library::math::log1m_exp;
 
 /// The side whose log probability is wanted: above the variate, or else up to and including it.
 #[derive(Clone, Copy)]
@@ -36,7 +35,7 @@ impl<'a> Tail<'a> {
 
     /// This side, given the upper one.
     pub fn given_upper(self, upper: Real<'a>) -> Real<'a> {
-        if self.upper { upper } else { log1m_exp(upper) }
+        if self.upper { upper } else { upper.log1m_exp() }
     }
 
     /// This side, given the lower one.
@@ -48,7 +47,7 @@ impl<'a> Tail<'a> {
     pub fn symmetric(self, z: Real<'a>, beyond: impl FnOnce(Real<'a>) -> Real<'a>) -> Real<'a> {
         let z = self.mirrored(z);
         let far = beyond(z.lt(0.0).select(-z, z));
-        z.lt(0.0).branch(|| far, || log1m_exp(far))
+        z.lt(0.0).branch(|| far, || far.log1m_exp())
     }
 
     /// This side of a unit exponential at `exp(log_x)`.
@@ -58,7 +57,7 @@ impl<'a> Tail<'a> {
         if self.upper {
             return -log_x.exp();
         }
-        log_x.lt(-SATURATED).branch(|| log_x, || log1m_exp(-log_x.min(SATURATED).exp()))
+        log_x.lt(-SATURATED).branch(|| log_x, || (-log_x.min(SATURATED).exp()).log1m_exp())
     }
 
     /// This side of a gamma distribution of rate 1.

@@ -12,7 +12,7 @@ use super::broadcast::{Argument, Broadcast};
 use super::density::require_below;
 use super::quadrature::{log_mean, log_total};
 use crate::context::Domain::{Finite, NonNegativeFinite, Positive, PositiveFinite, Probability};
-use crate::library::math::{log_diff_exp, log_sum_exp, log1m, log1m_exp};
+use crate::library::math::{log_diff_exp, log_sum_exp, log1m};
 use crate::library::{Call, Operand, Registry};
 
 /// Below this scaled time a few images of the start suffice; above it, a few eigenfunctions.
@@ -217,5 +217,5 @@ impl<'a> Passage<'a> {
 /// `log(sinh(x) / x)`
 fn log_sinhc(x: Real<'_>) -> Real<'_> {
     let x = x.abs();
-    x.lt(1e-4).branch(|| x.square() / 6.0, || x + log1m_exp(-2.0 * x) - x.log() - LN_2)
+    x.lt(1e-4).branch(|| x.square() / 6.0, || x + (-2.0 * x).log1m_exp() - x.log() - LN_2)
 }

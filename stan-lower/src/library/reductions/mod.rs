@@ -17,6 +17,9 @@ const TOTALS: &str = "(dense) => real; (complex_dense) => complex; (array[] T) =
 const STATISTIC: &str = "(dense | array[] real) => real";
 const EXTREMES: &str = "(int, int) => int; (array[] int) => int; (dense | array[] real) => real";
 
+/// A search among so few numbers is better unrolled, without branches.
+const FEW: i64 = 32;
+
 pub(super) fn register(registry: &mut Registry) {
     registry.define("sum", TOTALS, |call| in_range(call.cx, call.tensor(0).sum()).into());
     registry.define("prod", TOTALS, |call| {
@@ -76,6 +79,18 @@ fn extreme<'a>(
         return better(x.number(), call.tensor(1).number()).into();
     }
     let first = || x.at(&vec![call.b.int(0); x.dims.len()]);
+    if x.kind == Kind::Real && x.count().known().is_some_and(|count| count > FEW) {
+        // Only one number has a derivative, so the search for it needs none.
+        let (best, place) = (call.b.cell(first().real().detach()), call.b.cell(call.b.int(0)));
+        x.for_each(|index| {
+            let candidate = x.real(index).detach();
+            beats(candidate.into(), best.get().into()).when(|| {
+                best.set(candidate);
+                place.set(x.position(index));
+            });
+        });
+        return x.flat(place.get()).into();
+    }
     let initial = if x.kind == Kind::Int {
         require_not_empty(call.cx, &x);
         first()

@@ -31,7 +31,7 @@ const FUNCTIONS: &[(&str, &str, Function)] = &[
     ("fdim", ANY, |_, x, y| x.le(y).select(0.0, x - y)),
     ("lmultiply", ANY, |_, x, y| x * (x.eq(0.0) & y.eq(0.0)).select::<Real>(1.0, y).log()),
     ("log_diff_exp", ANY, |_, x, y| math::log_diff_exp(x, y)),
-    ("log_inv_logit_diff", ANY, |_, x, y| math::log_inv_logit(x) + math::log1m_inv_logit(y) + math::log1m_exp(y - x)),
+    ("log_inv_logit_diff", ANY, |_, x, y| math::log_inv_logit(x) + math::log1m_inv_logit(y) + (y - x).log1m_exp()),
     ("beta", ANY, beta),
     ("lbeta", ANY, |cx, a, b| not_below(cx, FIRST, a, 0.0).lbeta(not_below(cx, SECOND, b, 0.0))),
     ("lchoose", ANY, log_choose),

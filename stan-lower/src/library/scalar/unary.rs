@@ -33,7 +33,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("log1p", |cx, x| not_below(cx, X, x, -1.0).log1p()),
     ("log1m", |cx, x| math::log1m(not_above(cx, X, x, 1.0))),
     ("log1p_exp", |_, x| math::log1p_exp(x)),
-    ("log1m_exp", |_, x| math::log1m_exp(x)),
+    ("log1m_exp", |_, x| x.log1m_exp()),
     ("sin", |_, x| x.sin()),
     ("cos", |_, x| x.cos()),
     ("tan", |_, x| x.tan()),

@@ -1,6 +1,6 @@
 //! Constrained vectors, and the matrices whose rows or columns they are. Each map is followed by its inverse.
 
-use stanlift_ir::{Int, Real};
+use stanlift_ir::{Int, ScalarType, Table};
 
 use super::add_log_jacobian;
 use crate::context::{Context, Domain};
@@ -46,10 +46,10 @@ pub fn unit<'a>(cx: Context<'a>, free: &Tensor<'a>) -> Tensor<'a> {
 pub fn zero_sum<'a>(free: &Tensor<'a>) -> Tensor<'a> {
     let (b, len) = (free.builder, free.dims[0]);
     let value = Tensor::allocate(Shape::new(b, Kind::Real, Form::Vector, &[len + 1]));
-    let later = b.cell(b.real(0.0));
+    let (later, scales) = (b.cell(b.real(0.0)), helmert_scales(len));
     len.times(|step| {
         let k = len - 1 - step;
-        let share = free.real(&[k]) * helmert_scale(k);
+        let share = free.real(&[k]) * scales.real(&[k]);
         value.set(&[k + 1], later.get() - share * (k + 1));
         later.set(later.get() + share);
     });
@@ -61,16 +61,25 @@ pub fn zero_sum<'a>(free: &Tensor<'a>) -> Tensor<'a> {
 pub fn free_zero_sum<'a>(value: &Tensor<'a>) -> Tensor<'a> {
     let (b, value) = (value.builder, value.reusable());
     let free = Tensor::allocate(Shape::new(b, Kind::Real, Form::Vector, &[(value.dims[0] - 1).max(0)]));
-    let earlier = b.cell(b.real(0.0));
+    let (earlier, scales) = (b.cell(b.real(0.0)), helmert_scales(free.dims[0]));
     free.dims[0].times(|k| {
         earlier.set(earlier.get() + value.real(&[k]));
-        free.set(&[k], (earlier.get() - value.real(&[k + 1]) * (k + 1)) * helmert_scale(k));
+        free.set(&[k], (earlier.get() - value.real(&[k + 1]) * (k + 1)) * scales.real(&[k]));
     });
     free
 }
 
-fn helmert_scale(k: Int<'_>) -> Real<'_> {
-    1.0 / ((k + 1).to_real() * (k + 2)).sqrt()
+/// What makes each of the first `len` basis vectors have length 1.
+fn helmert_scales(len: Int<'_>) -> Tensor<'_> {
+    const LONGEST_TABLE: i64 = 1 << 16;
+    let shape = Shape::new(len.builder(), Kind::Real, Form::Vector, &[len]);
+    match len.known().filter(|&len| len <= LONGEST_TABLE) {
+        Some(len) => {
+            let scales = (1..=len).map(|n| ((n * (n + 1)) as f64).sqrt().recip().to_bits());
+            Tensor::in_table(shape, Table::new(ScalarType::Real, scales.collect()))
+        }
+        None => Tensor::lazy(shape, |index| 1.0 / ((index[0] + 1).to_real() * (index[0] + 2)).sqrt()),
+    }
 }
 
 /// The softmax of a vector that sums to zero.
@@ -88,19 +97,23 @@ pub fn free_simplex<'a>(value: &Tensor<'a>) -> Tensor<'a> {
 /// [`zero_sum`] down the columns and along the rows. Stan puts the first row and column of that last.
 pub fn zero_sum_matrix<'a>(free: &Tensor<'a>) -> Tensor<'a> {
     let (rows, cols) = (free.dims[0] + 1, free.dims[1] + 1);
-    rotated(&map_rows(&map_columns(free, rows, zero_sum), cols, zero_sum), |i, _| i + 1)
+    rotated(&map_rows(&map_columns(free, rows, zero_sum), cols, zero_sum), |i, size| (i + 1).lt(size).select(i + 1, 0))
 }
 
 pub fn free_zero_sum_matrix<'a>(value: &Tensor<'a>) -> Tensor<'a> {
     let [rows, cols] = [0, 1].map(|d| (value.dims[d] - 1).max(0));
-    map_rows(&map_columns(&rotated(value, |i, size| i + size - 1), rows, free_zero_sum), cols, free_zero_sum)
+    map_rows(
+        &map_columns(&rotated(value, |i, size| i.gt(0).select::<Int>(i, size) - 1), rows, free_zero_sum),
+        cols,
+        free_zero_sum,
+    )
 }
 
-/// The matrix whose row and column `i` are those of `matrix` at `source(i, size)`, modulo the size.
+/// The matrix whose row and column `i` are those of `matrix` at `source(i, size)`.
 fn rotated<'a>(matrix: &Tensor<'a>, source: fn(Int<'a>, Int<'a>) -> Int<'a>) -> Tensor<'a> {
     let sizes = matrix.dims.clone();
-    let wrapped = move |(&i, &size): (&Int<'a>, &Int<'a>)| source(i, size) % size.max(1);
-    matrix.rearranged(matrix.shape(), move |index| index.iter().zip(&sizes).map(wrapped).collect()).stored()
+    let moved = move |(&i, &size): (&Int<'a>, &Int<'a>)| source(i, size);
+    matrix.rearranged(matrix.shape(), move |index| index.iter().zip(&sizes).map(moved).collect()).stored()
 }
 
 /// The matrix of `rows` rows, whose columns are `f` of those of `matrix`.
