@@ -59,10 +59,23 @@ impl Backend {
         if self == Self::Interp { Ok(module) } else { passes.run(module, function, |_, _| {}) }
     }
 
+    /// Takes a lowered module through its passes, and makes it ready to run.
+    pub(crate) fn compile(
+        self,
+        module: Module,
+        passes: &Passes,
+        function: Option<Function>,
+    ) -> Result<Arc<dyn Executable>, CompileError> {
+        self.load(passes.verify(self.optimise(module, passes, function)?)?, function == Some(Function::Gradient))
+    }
+
     /// Makes a module ready to run as it is. The interpreter can also `tape` a density, to give its gradient.
-    pub(crate) fn load(self, module: Module, tape: bool) -> Result<Arc<dyn Executable>, CompileError> {
-        let module = verify(module)?;
+    pub(crate) fn load(self, module: Verified, tape: bool) -> Result<Arc<dyn Executable>, CompileError> {
         Ok(match self {
+            #[cfg(feature = "native")]
+            Self::Native if stanlift_kernels::is_baseline() => {
+                stanlift_cranelift::compile_baseline(&module).map_err(CompileError::new)?
+            }
             #[cfg(feature = "native")]
             Self::Native => stanlift_cranelift::compile(&module).map_err(CompileError::new)?,
             #[cfg(feature = "wasm")]
@@ -115,24 +128,19 @@ impl Format {
         }
     }
 
-    pub(crate) fn emit(self, module: Module) -> Result<Vec<u8>, CompileError> {
-        let module = verify(module)?;
+    pub(crate) fn emit(self, module: &Verified) -> Result<Vec<u8>, CompileError> {
         Ok(match self {
             Self::Ir => module.to_string().into(),
             #[cfg(feature = "native")]
-            Self::Clif => stanlift_cranelift::emit(&module).map_err(CompileError::new)?.into(),
+            Self::Clif => stanlift_cranelift::emit(module).map_err(CompileError::new)?.into(),
             #[cfg(feature = "native")]
-            Self::Assembly => stanlift_cranelift::emit_assembly(&module).map_err(CompileError::new)?.into(),
+            Self::Assembly => stanlift_cranelift::emit_assembly(module).map_err(CompileError::new)?.into(),
             #[cfg(feature = "wasm")]
-            Self::Wasm => stanlift_wasm::emit(&module).binary,
+            Self::Wasm => stanlift_wasm::emit(module).map_err(CompileError::new)?.binary,
         })
     }
 }
 
 pub fn interpreter(module: Module) -> Result<Interpreter, CompileError> {
-    Interpreter::new(verify(module)?).map_err(CompileError::new)
-}
-
-fn verify(module: Module) -> Result<Verified, CompileError> {
-    module.verify().map_err(CompileError::new)
+    Interpreter::new(module.verify().map_err(CompileError::new)?).map_err(CompileError::new)
 }

@@ -105,6 +105,10 @@ impl Error {
         }
     }
 
+    pub(crate) fn data(cause: DataError, sources: &SourceMap) -> Self {
+        Self::Data { place: Excerpt::new(sources, cause.span), cause: cause.into() }
+    }
+
     pub(crate) fn unsuitable(Unsuitable { obstacle, span }: Unsuitable, sources: &SourceMap) -> Self {
         Self::Unsuitable { cause: obstacle, place: span.map(|span| Excerpt::new(sources, span)) }
     }

@@ -1,13 +1,12 @@
 //! A model as the sampler sees it.
 
-use stanlift_ir::{Environment, Instance, Severity, Stop};
+use stanlift_ir::{Environment, Instance, Stop};
 use stanlift_kernels::Threads;
 use stanlift_kernels::random::Rng;
 use stanlift_sampler::{self as sampler, Failure, Fatal};
 
+use crate::routine::REJECTED;
 use crate::{Block, Error, Function, Model, RunError};
-
-const REJECTED: Stop = Stop::Failed(Severity::Reject);
 
 /// One thread's scratch memory and random stream for a [`Model`], which [`sampler::Model::evaluator`] makes.
 ///

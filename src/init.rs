@@ -1,13 +1,12 @@
 //! Initial values on the constrained scale.
 
-use stanlift_ir::Environment;
 use stanlift_ir::handlers::expand;
 use stanlift_kernels::random::Rng;
 
 use crate::backend::interpreter;
 use crate::sampler::{Init, Resampling};
-use crate::stack::{Deep, deep};
-use crate::{Block, Data, Draws, Error, Excerpt, Model, PathfinderSettings, RunError, Settings};
+use crate::stack::deep;
+use crate::{Block, Data, Draws, Error, Model, PathfinderSettings, RunError, Settings};
 
 impl Model {
     /// Initial values for the parameters that `values` names; the others start at random. Names that are no parameter
@@ -34,11 +33,12 @@ impl Model {
             Some(handling) => handling.sited.lower_initialise(values).map(|it| expand(handling.apply(it))),
             None => self.bound.lower_initialise(values),
         })
-        .map_err(|cause| Error::Data { place: Excerpt::new(&sources, cause.span), cause: cause.into() })?;
-        let initialise = Deep::new(deep(|| interpreter(module))?);
+        .map_err(|cause| Error::data(cause, &sources))?;
+        let (initialise, environment) = (deep(|| interpreter(module))?, self.options.muted(Rng::new(0, 0)));
         Ok(Init::overwriting(move |point| {
             let mut chosen = vec![0.0; point.len()];
-            deep(|| initialise.run(point, &mut chosen, &mut Environment::silent(Rng::new(0, 0))))
+            initialise
+                .run(point, &mut chosen, &mut environment.clone())
                 .map_err(|error| RunError::new(error, &sources).to_string())?;
             given.iter().cloned().flatten().for_each(|coordinate| point[coordinate] = chosen[coordinate]);
             Ok(())

@@ -1,6 +1,6 @@
 //! Jobs that a model does only once, and that may be over before compiling for them would be.
 
-use stanlift_ir::{Instance, Module};
+use stanlift_ir::{Instance, Verified};
 
 use crate::backend::interpreter;
 use crate::cost::Cost;
@@ -23,7 +23,8 @@ impl Model {
             return self.optimize(settings);
         }
         deep(|| {
-            let tiered = Tiered { model: self, gradient: self.final_ir(Function::Gradient)? };
+            let tiered =
+                Tiered { model: self, gradient: self.options.passes.verify(self.final_ir(Function::Gradient)?)? };
             sampler::optimize(&tiered, settings).map_err(|error| self.named(error))
         })
     }
@@ -46,7 +47,7 @@ impl Model {
 struct Tiered<'m> {
     model: &'m Model,
     /// After its passes.
-    gradient: Module,
+    gradient: Verified,
 }
 
 impl Tiered<'_> {

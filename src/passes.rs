@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use stanlift_ir::passes::{self, Pass, Pipeline};
-use stanlift_ir::{Function, Module, Type};
+use stanlift_ir::passes::{self, Pass, Pipeline, is_built_in};
+use stanlift_ir::{Function, Module, Type, Verified};
 
 use crate::CompileError;
 
@@ -76,7 +76,7 @@ impl Passes {
 
     /// Adds `pass` wherever `stage` runs, just after it. The stage is the name of a pass, or [`LOWER`](Self::LOWER).
     ///
-    /// What it makes is verified before anything else sees it.
+    /// What it makes is verified before anything else sees it, and the model's code then checks each access.
     pub fn with_after(self, stage: &str, pass: Arc<dyn Pass>) -> Result<Self, PassesError> {
         let place = |pipeline: &Pipeline| match stage {
             Self::LOWER => Some(0),
@@ -116,7 +116,7 @@ impl Passes {
     /// A density gains as much from the data as its gradient does. A user's pass may expect a gradient, unless it is
     /// also for values.
     fn for_density(&self) -> Pipeline {
-        let applies = |pass: &&Arc<dyn Pass>| match is_built_in(&***pass) {
+        let applies = |pass: &&Arc<dyn Pass>| match is_built_in(pass) {
             true => pass.name() != Self::DIFFERENTIATE,
             false => position(&self.value, pass.name()).is_some(),
         };
@@ -138,7 +138,8 @@ impl Passes {
             let blame = |fault| CompileError::new(format_args!("the pass `{}` {fault}", pass.name()));
             let expected = Signature::of(module.entry()).after(&**pass);
             let module = pass.run(module).map_err(|reason| blame(format!("cannot run here: {reason}")))?;
-            if !is_built_in(&**pass) {
+            // The tests verify what the others make, so a user need not wait for that.
+            if !is_built_in(pass) {
                 module.check_rules().map_err(|error| blame(format!("made IR in which {error}")))?;
                 if Signature::of(module.entry()) != expected {
                     return Err(blame("gave the entry point the wrong signature".into()));
@@ -148,6 +149,16 @@ impl Passes {
             Ok(module)
         })
     }
+
+    /// Verifies what these passes made of a lowered module. Unless one of them is a user's, it is trusted too.
+    pub(crate) fn verify(&self, module: Module) -> Result<Verified, CompileError> {
+        let module = module.verify().map_err(CompileError::new)?;
+        if !self.gradient.passes().iter().chain(self.value.passes()).all(is_built_in) {
+            return Ok(module);
+        }
+        // SAFETY: lowering guards every index and size, and the built-in passes keep each access behind its guard.
+        Ok(unsafe { module.trusted() })
+    }
 }
 
 fn position(pipeline: &Pipeline, name: &str) -> Option<usize> {
@@ -156,11 +167,6 @@ fn position(pipeline: &Pipeline, name: &str) -> Option<usize> {
 
 fn unknown(name: &str, known: impl Iterator<Item = Arc<dyn Pass>>) -> PassesError {
     PassesError::Unknown { name: name.to_owned(), known: known.map(|pass| pass.name().to_owned()).collect() }
-}
-
-/// The tests verify what these make, so a user need not wait for that. A user's pass may take one's name, to replace it.
-fn is_built_in(pass: &dyn Pass) -> bool {
-    passes::by_name(pass.name()).is_some_and(|built_in| built_in.summary() == pass.summary())
 }
 
 /// The types that the callers of a function rely on.

@@ -18,7 +18,11 @@ use stanlift_interp::{Interpreter, TapeGradient};
 
 /// Tries `property` on random cases, and gives how many there were.
 fn for_all(property: impl Fn(&Case, &Reference) -> TestCaseResult) -> usize {
-    search(256, &cases(), |case| property(case, &Reference::new(case.density(Optimise::Nothing).verify()?, &case.q)?))
+    search(256, &cases(), |case| {
+        // SAFETY: the generator keeps every access inside its buffer.
+        let density = unsafe { case.density(Optimise::Nothing).verify()?.trusted() };
+        property(case, &Reference::new(density, &case.q)?)
+    })
 }
 
 /// What the text of a module reads back as, which must print the same.
@@ -65,6 +69,15 @@ fn densities_agree_after_every_pass() {
 #[test]
 fn densities_agree_after_any_choice_of_passes() {
     check_pipeline(&Pipeline::value(), any_bits);
+}
+
+#[test]
+fn gradients_agree_when_the_backends_check_each_access_and_compile_for_aarch64() {
+    search(128, &cases(), |case| {
+        let reference = Reference::new(case.density(Optimise::Nothing).verify()?, &case.q)?;
+        stanlift_cranelift::emit_aarch64(&reference.compare_pipeline(&Pipeline::gradient())?)?;
+        Ok(())
+    });
 }
 
 #[test]

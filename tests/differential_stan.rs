@@ -8,12 +8,14 @@ mod search;
 use std::cell::Cell;
 
 use approx::abs_diff_eq;
-use proptest::prelude::{Strategy, prop_assert, prop_assert_eq};
+use proptest::prelude::{Strategy, prop_assert, prop_assert_eq, prop_oneof};
 use search::{Differences, search, some_passes};
-use stanlift::ir::Finding;
 use stanlift::ir::passes::Pipeline;
+use stanlift::ir::{Environment, Finding, Stop};
 use stanlift::testing::programs::{Case, cases, regressions};
-use stanlift::{Backend, Options, Terms};
+use stanlift::{Backend, Function, Options, Terms};
+use stanlift_interp::Interpreter;
+use stanlift_kernels::random::Rng;
 
 /// Regressions, each in one of its spellings.
 fn any_regressions() -> impl Strategy<Value = Case> {
@@ -144,6 +146,53 @@ fn a_regression_has_one_density_however_it_is_spelt() {
         }
         Ok(())
     });
+}
+
+/// The case with one slip, in its program or its data, of a kind that takes an index out of range.
+fn with_a_slip(mut case: Case) -> Case {
+    const SLIPS: &[(&str, &str)] = &[
+        (" in 1:", " in 0:"),
+        (" in 1:", " in 1:1 + "),
+        (" in 2:", " in 1:"),
+        (" + 1)", " + 2)"),
+        (" + 1 - ", " - "),
+        (" - 1, 1)", " - 1, 0)"),
+        (" : N)", " : 2000000000)"),
+        (" : K)", " : -K)"),
+        (" : J)", " : J + 1)"),
+        (" : D)", " : 0)"),
+        ("[2:]", "[1:]"),
+        (", 1,", ", 0,"),
+        (", 2]", ", 2000000000]"),
+    ];
+    let text = format!("{}\0{}", case.source, case.data);
+    let slips: Vec<_> = SLIPS.iter().flat_map(|&(old, new)| text.match_indices(old).map(move |it| (it, new))).collect();
+    if let Some(&((start, old), new)) = slips.get((case.seed % slips.len().max(1) as u64) as usize) {
+        let slipped = [&text[..start], new, &text[start + old.len()..]].concat();
+        (case.source, case.data) = slipped.split_once('\0').map(|(source, data)| (source.into(), data.into())).unwrap();
+    }
+    case
+}
+
+#[test]
+fn an_index_out_of_range_is_caught_by_a_check_after_every_pass() {
+    let failed = Cell::new(0);
+    let total = search(256, &prop_oneof![4 => cases(), 1 => any_regressions()].prop_map(with_a_slip), |case| {
+        let Ok(model) = case.model(Backend::Interp) else { return Ok(()) };
+        let (point, mut endings) = (case.point(&model), Vec::new());
+        model.stages(Function::Gradient, |stage, module| {
+            let interpreter = Interpreter::new(module.clone().verify().unwrap()).unwrap();
+            let ending = interpreter.collect(&point, &mut Environment::silent(Rng::new(0, 0))).err().map(Stop::from);
+            endings.push((stage.to_owned(), ending));
+        })?;
+        let fails = endings[0].1.is_some();
+        failed.update(|n| n + usize::from(fails));
+        let agrees = |&(_, ending): &(_, Option<Stop>)| ending.is_some() == fails && ending != Some(Stop::Malformed);
+        prop_assert!(endings.iter().all(agrees), "{endings:?}");
+        Ok(())
+    });
+    println!("{} of {total} programs with a slip failed a check", failed.get());
+    assert!(failed.get() * 5 >= total);
 }
 
 #[test]

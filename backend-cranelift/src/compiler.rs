@@ -21,6 +21,9 @@ use crate::machine::{Entry, Native};
 pub(crate) enum Processor {
     Host,
     Baseline,
+    /// Code for it is only listed.
+    #[cfg(feature = "aarch64")]
+    Aarch64,
 }
 
 /// The code as text.
@@ -71,8 +74,15 @@ fn isa(processor: Processor) -> Result<OwnedTargetIsa, Error> {
     ] {
         flags.set(name, value).expect("Cranelift has this setting");
     }
-    let builder = cranelift_native::builder_with_options(processor == Processor::Host)
-        .map_err(|reason| Error::Unsupported(reason.to_owned()))?;
+    let builder = match processor {
+        Processor::Host => cranelift_native::builder_with_options(true).map_err(str::to_owned),
+        Processor::Baseline => cranelift_native::builder_with_options(false).map_err(str::to_owned),
+        #[cfg(feature = "aarch64")]
+        Processor::Aarch64 => {
+            cranelift_codegen::isa::lookup_by_name("aarch64-unknown-linux-gnu").map_err(|error| error.to_string())
+        }
+    };
+    let builder = builder.map_err(Error::Unsupported)?;
     builder.finish(settings::Flags::new(flags)).map_err(|error| Error::Unsupported(error.to_string()))
 }
 
@@ -91,10 +101,35 @@ fn jit_module(processor: Processor) -> Result<JITModule, Error> {
     Ok(JITModule::new(builder))
 }
 
-pub(crate) fn compile(module: &Verified, processor: Processor, listing: Option<&mut Listing>) -> Result<Native, Error> {
+pub(crate) fn compile(module: &Verified, processor: Processor) -> Result<Native, Error> {
     let mut code = Code(None);
     let jit = code.0.insert(jit_module(processor)?);
-    let mut plan = Plan::new(module);
+    let Defined { plan, symbols, largest_frame } = define(module, jit, None)?;
+    jit.finalize_definitions()?;
+    let mut entries = SecondaryMap::new();
+    for (id, symbol) in symbols {
+        let address = jit.get_finalized_function(symbol);
+        // SAFETY: the function was compiled with this signature, in the platform's calling convention.
+        entries[id] = Some(unsafe { std::mem::transmute::<*const u8, Entry>(address) });
+    }
+    Ok(Native { plan: Arc::new(plan), entries, largest_frame, _code: code })
+}
+
+pub(crate) fn list(module: &Verified, processor: Processor) -> Result<Listing, Error> {
+    let (mut code, mut listing) = (Code(None), Listing::default());
+    define(module, code.0.insert(jit_module(processor)?), Some(&mut listing))?;
+    Ok(listing)
+}
+
+/// A module's code, before it is linked.
+struct Defined {
+    plan: Plan,
+    symbols: Vec<(FuncId, cranelift_module::FuncId)>,
+    largest_frame: usize,
+}
+
+fn define(module: &Verified, jit: &mut JITModule, listing: Option<&mut Listing>) -> Result<Defined, Error> {
+    let mut plan = Plan::new(module)?;
     let signature = function::signature(jit.isa().default_call_conv());
     let mut symbols = Symbols { jit, functions: SecondaryMap::new(), rare_service: None };
     let mut declared = Vec::new();
@@ -116,15 +151,7 @@ pub(crate) fn compile(module: &Verified, processor: Processor, listing: Option<&
         function::build_rare_service(definer.start(function::signature(CallConv::PreserveAll)), &mut symbols);
         definer.define(symbols.jit, symbol, "rare service")?;
     }
-    symbols.jit.finalize_definitions()?;
-
-    let mut entries = SecondaryMap::new();
-    for (id, symbol) in declared {
-        let address = symbols.jit.get_finalized_function(symbol);
-        // SAFETY: the function was compiled with this signature, in the platform's calling convention.
-        entries[id] = Some(unsafe { std::mem::transmute::<*const u8, Entry>(address) });
-    }
-    Ok(Native { plan: Arc::new(plan), entries, largest_frame: definer.largest_frame, _code: code })
+    Ok(Defined { plan, symbols: declared, largest_frame: definer.largest_frame })
 }
 
 /// Compiles one function after another.

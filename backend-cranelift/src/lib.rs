@@ -9,14 +9,17 @@ mod machine;
 
 use std::sync::Arc;
 
-use stanlift_ir::Verified;
+use stanlift_ir::{EntryError, Verified};
 
-use compiler::{Listing, Processor};
+use compiler::{Processor, list};
 pub use machine::Native;
 
 /// Why a module could not be compiled.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// The entry point is not one that can be run.
+    #[error(transparent)]
+    Entry(#[from] EntryError),
     /// Cranelift has no code generator for this machine.
     #[error("the native backend does not support this processor: {0}")]
     Unsupported(String),
@@ -27,26 +30,26 @@ pub enum Error {
 
 /// Compiles a module for this processor.
 pub fn compile(module: &Verified) -> Result<Arc<Native>, Error> {
-    compiler::compile(module, Processor::Host, None).map(Arc::new)
+    compiler::compile(module, Processor::Host).map(Arc::new)
 }
 
 /// Compiles a module for the oldest processors of this architecture, with no optional instruction.
 pub fn compile_baseline(module: &Verified) -> Result<Arc<Native>, Error> {
-    compiler::compile(module, Processor::Baseline, None).map(Arc::new)
+    compiler::compile(module, Processor::Baseline).map(Arc::new)
 }
 
 /// The Cranelift IR of a module's functions.
 pub fn emit(module: &Verified) -> Result<String, Error> {
-    Ok(listing(module)?.clif)
+    Ok(list(module, Processor::Host)?.clif)
 }
 
 /// The machine instructions of a module's functions, after register allocation.
 pub fn emit_assembly(module: &Verified) -> Result<String, Error> {
-    Ok(listing(module)?.assembly)
+    Ok(list(module, Processor::Host)?.assembly)
 }
 
-fn listing(module: &Verified) -> Result<Listing, Error> {
-    let mut listing = Listing::default();
-    compiler::compile(module, Processor::Host, Some(&mut listing))?;
-    Ok(listing)
+/// The same for a 64-bit Arm processor, whatever this one is.
+#[cfg(feature = "aarch64")]
+pub fn emit_aarch64(module: &Verified) -> Result<String, Error> {
+    Ok(list(module, Processor::Aarch64)?.assembly)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
-use stanlift_ir::{BlockKernel, Executable, FuncId, Instance, Module, Stop};
+use stanlift_ir::{BlockKernel, Environment, Executable, FuncId, Instance, Module, Stop};
 use stanlift_runtime::abi::{Address, Status, context};
 use stanlift_runtime::{Code, Memory, Plan, Resident};
 
@@ -11,6 +11,12 @@ use crate::compiler;
 
 /// The bytes of stack that are kept for the kernels that the deepest function calls.
 const KERNEL_STACK: usize = 128 << 10;
+/// A lone function with a frame up to this size may run wherever one of Rust's would.
+const ORDINARY_FRAME: usize = 16 << 10;
+/// A run that calls functions has at least this many bytes for them.
+const LEAST_STACK: usize = 512 << 10;
+/// It is given so many more if its thread has less.
+const NEW_STACK: usize = 8 << 20;
 
 /// A compiled function.
 pub(crate) type Entry = unsafe extern "C" fn(context: Address, level: Address) -> Status;
@@ -49,7 +55,30 @@ impl Native {
 impl Executable for Native {
     fn instantiate(self: Arc<Self>) -> Result<Box<dyn Instance>, Stop> {
         let lone_entry = self.entries[Module::ENTRY].filter(|_| !self.plan.has_calls());
-        Resident::instantiate(Machine { native: self, lone_entry })
+        // The entry point's frame and its callee's are made before any check of the stack.
+        let (frame, needed) = (self.largest_frame, LEAST_STACK + KERNEL_STACK + 2 * self.largest_frame);
+        let instance = Resident::instantiate(Machine { native: self, lone_entry })?;
+        Ok(if lone_entry.is_some() && frame <= ORDINARY_FRAME {
+            instance
+        } else {
+            Box::new(Roomy { instance, needed })
+        })
+    }
+}
+
+/// An instance that moves to a new stack if its thread has less than it needs.
+struct Roomy {
+    instance: Box<dyn Instance>,
+    needed: usize,
+}
+
+impl Instance for Roomy {
+    fn run(&mut self, input: &[f64], output: &mut [f64], environment: &mut Environment) -> Result<f64, Stop> {
+        stacker::maybe_grow(self.needed, self.needed + NEW_STACK, || self.instance.run(input, output, environment))
+    }
+
+    fn collect(&mut self, input: &[f64], environment: &mut Environment) -> Result<Vec<f64>, Stop> {
+        stacker::maybe_grow(self.needed, self.needed + NEW_STACK, || self.instance.collect(input, environment))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Why a run gave no result, in full.
 
+use std::collections::TryReserveError;
+
 use stanlift_ir::{Origin, Severity, Stop};
 
 /// Why a run gave no result. Unlike a [`Stop`], it says which check failed.
@@ -15,7 +17,7 @@ pub enum RunError {
         /// The place that the message is about, unless there was no text at all.
         origin: Option<Origin>,
     },
-    /// The run met a limit, or was cancelled. This never holds [`Stop::Failed`].
+    /// The run met a limit, or was cancelled. This never holds [`Stop::Failed`] or [`Stop::Malformed`].
     #[error(transparent)]
     Stopped(#[from] Stop),
     /// The program did something that the specification leaves undefined: a fault of whatever built it.
@@ -47,13 +49,27 @@ impl From<RunError> for Stop {
         match error {
             RunError::Failed { severity, .. } => Self::Failed(severity),
             RunError::Stopped(stop) => stop,
-            RunError::Malformed(_) => Self::Failed(Severity::Fatal),
+            RunError::Malformed(_) => Self::Malformed,
         }
     }
 }
 
 /// The error is boxed so that the result of each step fits in registers.
 pub(crate) type Outcome<T = ()> = Result<T, Box<RunError>>;
+
+impl From<Stop> for Box<RunError> {
+    #[cold]
+    fn from(stop: Stop) -> Self {
+        Self::new(stop.into())
+    }
+}
+
+impl From<TryReserveError> for Box<RunError> {
+    #[cold]
+    fn from(error: TryReserveError) -> Self {
+        Stop::from(error).into()
+    }
+}
 
 #[cold]
 pub(crate) fn fail<T>(error: impl Into<RunError>) -> Outcome<T> {

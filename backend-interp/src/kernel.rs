@@ -38,6 +38,7 @@ impl<'r> Machine<'r> {
     }
 
     pub fn kernel(&mut self, call: &KernelCall) -> Outcome {
+        self.poll()?;
         let ints = self.ints(call);
         let is_taped = call.kernel.pull_back.is_some() && self.buffers(&call.inputs).any(Buffer::is_active);
         self.writing(&call.outputs, |this, outputs| {
@@ -45,15 +46,16 @@ impl<'r> Machine<'r> {
             outputs.iter_mut().for_each(|output| output.nodes.clear());
             if is_taped {
                 outputs.iter_mut().try_for_each(|output| this.tape.watch(output))?;
-                let inputs = this.buffers(&call.inputs).cloned().collect();
-                this.tape.record_kernel(KernelRun { kernel: call.kernel, ints, inputs, outputs: outputs.to_vec() });
+                let inputs = this.buffers(&call.inputs).map(Buffer::try_clone).collect::<Outcome<_>>()?;
+                let outputs = outputs.iter().map(Buffer::try_clone).collect::<Outcome<_>>()?;
+                this.tape.record_kernel(KernelRun { kernel: call.kernel, ints, inputs, outputs })?;
             }
             Ok(())
         })
     }
 
     fn compute(&mut self, call: &KernelCall, ints: &[i64], outputs: &mut [Buffer], is_taped: bool) -> Outcome {
-        let context = &self.program.module.messages[call.context];
+        let context = &self.program.messages[call.context];
         let explain = |Fault { severity, message }| RunError::Failed {
             severity,
             message: context.pieces.concat() + &message,
@@ -73,17 +75,18 @@ impl<'r> Machine<'r> {
         if self.solvers == MAX_SOLVERS {
             return fail(Stop::TooDeep);
         }
-        let copies: List<_> = self.buffers(&call.inputs).cloned().collect();
+        let copies: List<_> = self.buffers(&call.inputs).map(Buffer::try_clone).collect::<Outcome<_>>()?;
         let inputs: List<_> = copies.iter().map(Buffer::reals).collect();
         let mut outputs: List<_> = outputs.iter_mut().map(Buffer::reals_mut).collect();
         let mut user = UserFunction { machine: self, functions, is_taped, tape: Tape::default(), error: None };
-        let outcome = (call.kernel.run)(Arguments {
+        let arguments = Arguments {
             ints,
             inputs: &inputs,
             outputs: &mut outputs,
             callback: Some(&mut user),
             threads: Threads::ONE,
-        });
+        };
+        let outcome = with_stack(|| (call.kernel.run)(arguments));
         // A solver may recover from a rejection by its callback, or pass it on; nothing else is recoverable.
         match (outcome, user.error) {
             (_, Some(error)) if !matches!(error, RunError::Failed { .. }) => fail(error),
@@ -117,6 +120,17 @@ impl<'r> Machine<'r> {
         y.copy_from_slice(self.memory.get(buffers[2]).reals());
         Ok(())
     }
+}
+
+/// Runs a solver where there is stack for it, however small the thread's is.
+#[cfg(not(target_family = "wasm"))]
+fn with_stack<T>(solve: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(128 << 10, 1 << 20, solve)
+}
+
+#[cfg(target_family = "wasm")]
+fn with_stack<T>(solve: impl FnOnce() -> T) -> T {
+    solve()
 }
 
 fn as_fault(error: &RunError) -> Fault {
@@ -185,7 +199,7 @@ impl Callback for UserFunction<'_, '_> {
                 machine.tape.watch(machine.memory.get_mut(x))?;
                 machine.call_back(functions.function, &buffers, y)?;
                 for (row, gradient) in jacobian.chunks_exact_mut(columns).enumerate() {
-                    machine.tape.sweep(machine.memory.get(value), row, machine.memory.get(x), gradient);
+                    machine.tape.sweep(machine.memory.get(value), row, machine.memory.get(x), gradient)?;
                 }
             }
             Ok(())

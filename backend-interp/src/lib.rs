@@ -20,6 +20,7 @@
 
 mod code;
 mod error;
+mod frame;
 mod kernel;
 mod machine;
 mod memory;
@@ -29,15 +30,18 @@ mod tape;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use stanlift_ir::{EntryError, EntryShape, Environment, Executable, FuncId, Instance, Module, Stop, Verified};
+use stanlift_ir::{EntryError, EntryShape, Environment, Executable, FuncId, Instance, Message, MessageId, Module};
+use stanlift_ir::{Stop, Table, TableId, Verified, try_collect};
 
 use code::Code;
 pub use error::{Malformed, RunError};
 use machine::Machine;
 use memory::Word;
 
+/// It keeps no region, so dropping it takes no recursion.
 struct Program {
-    module: Verified,
+    tables: PrimaryMap<TableId, Table>,
+    messages: PrimaryMap<MessageId, Message>,
     functions: PrimaryMap<FuncId, Code>,
     shape: EntryShape,
 }
@@ -51,7 +55,8 @@ impl Interpreter {
     pub fn new(module: Verified) -> Result<Self, EntryError> {
         let shape = module.entry_shape()?;
         let functions = module.functions.values().map(Code::new).collect();
-        Ok(Self(Arc::new(Program { module, functions, shape })))
+        let (tables, messages) = (module.tables.clone(), module.messages.clone());
+        Ok(Self(Arc::new(Program { tables, messages, functions, shape })))
     }
 
     /// [`Instance::run`], with a detailed error.
@@ -70,7 +75,7 @@ impl Interpreter {
         self.enter(input, environment, |machine, input| {
             let output = machine.memory.alloc(self.0.shape.output_len.unwrap_or(0) as i64, Word::default())?;
             machine.invoke(self.entry(), &[input, output])?;
-            Ok(machine.memory.get(output).reals().to_vec())
+            Ok(try_collect(machine.memory.get(output).reals().iter().copied())?)
         })
     }
 
@@ -86,7 +91,7 @@ impl Interpreter {
             let target = machine.memory.copy(&[0.0])?;
             machine.invoke(self.entry(), &[q, target])?;
             let [q, target] = [q, target].map(|place| machine.memory.get(place));
-            machine.tape.sweep(target, 0, q, gradient);
+            machine.tape.sweep(target, 0, q, gradient)?;
             Ok(target.reals()[0])
         })
     }
@@ -154,7 +159,7 @@ impl Instance for TapeGradient {
     }
 
     fn collect(&mut self, input: &[f64], environment: &mut Environment) -> Result<Vec<f64>, Stop> {
-        let mut gradient = vec![0.0; input.len()];
+        let mut gradient = try_collect(input.iter().map(|_| 0.0))?;
         self.0.gradient(input, &mut gradient, environment)?;
         Ok(gradient)
     }

@@ -1,17 +1,13 @@
-//! The meaning of each step.
-//!
-//! There is no separate mode for taping: a step is recorded whenever an operand is on the tape.
-
-use std::sync::atomic::Ordering;
+//! A run: its calls, and the steps that reach outside a function's [frame](crate::frame).
 
 use stanlift_ir::{Environment, Math, Op, Origin, Scalar, Severity, Stop, Value};
 
 use crate::Program;
-use crate::code::{Call, Code, Effect, Step, Text};
+use crate::code::{Call, Code, Effect, Text};
 use crate::error::{Outcome, RunError, fail};
-use crate::memory::{Memory, UNWRITTEN, Word};
-use crate::partial::{Partial, partials};
-use crate::tape::{Node, Tape};
+use crate::frame::{Exit, Frame};
+use crate::memory::{Memory, Word};
+use crate::tape::Tape;
 
 /// The most registers that the frames of a run may have together.
 const MAX_REGISTERS: usize = 1 << 26;
@@ -59,12 +55,10 @@ impl<'r> Machine<'r> {
         }
     }
 
-    #[inline(always)]
     pub fn get(&self, register: Value) -> Word {
         self.registers[self.base + register.as_u32() as usize]
     }
 
-    #[inline(always)]
     fn set(&mut self, register: Value, word: Word) {
         self.registers[self.base + register.as_u32() as usize] = word;
     }
@@ -89,6 +83,7 @@ impl<'r> Machine<'r> {
             if self.top > MAX_REGISTERS {
                 return fail(Stop::TooDeep);
             }
+            self.registers.try_reserve(self.top - self.registers.len())?;
             self.registers.resize(self.top, Word::default());
         }
         Ok(())
@@ -102,89 +97,33 @@ impl<'r> Machine<'r> {
     }
 
     fn execute(&mut self, mut code: &'r Code) -> Outcome {
-        let depth = self.callers.len();
-        let mut next = 0;
+        let (depth, mut next) = (self.callers.len(), 0);
         loop {
-            next += 1;
-            match code.steps[next - 1] {
-                Step::Set { result, word } => self.set(result, Word::constant(word)),
-                Step::Copy { result, from } => self.set(result, self.get(from)),
-                Step::Op { result, op, arity, args: [a, b, c] } => {
-                    let word = self.apply(op, arity.into(), [self.get(a), self.get(b), self.get(c)])?;
-                    self.set(result, word);
+            let frame = Frame {
+                registers: &mut self.registers[self.base..self.top],
+                memory: &mut self.memory,
+                tape: &mut self.tape,
+            };
+            match frame.run(&code.steps, &mut next, self.program, self.environment)? {
+                Exit::Failure(severity, report) => return self.failure(severity, report),
+                Exit::Call(call) => {
+                    (code, next) = (self.call(Caller { code, call, resume_at: next, base: self.base })?, 0)
                 }
-                Step::Load { result, buffer, index, lane } => {
-                    self.set(result, self.memory.get(self.get(buffer)).load(self.index(index, lane))?);
-                }
-                Step::Store { buffer, index, lane, value } => {
-                    let (index, word) = (self.index(index, lane), self.get(value));
-                    self.memory.get_mut(self.get(buffer)).store(index, word)?;
-                }
-                Step::AddTo { buffer, index, lane, value } => {
-                    self.add_to(self.get(buffer), self.index(index, lane), self.get(value))?;
-                }
-                Step::Table { result, table } => {
-                    let place = self.memory.borrow(self.program.module.tables[table].words());
-                    self.set(result, place);
-                }
-                Step::Alloc { result, len, fill } => {
-                    let fill = fill.map_or(Word::constant(UNWRITTEN), |fill| self.get(fill));
-                    let place = self.memory.alloc(self.get(len).int(), fill)?;
-                    self.set(result, place);
-                }
-                Step::Free(buffers) => self.memory.truncate(self.memory.live() - buffers),
-                Step::Reserve { buffer, len } => self.memory.lengthen(self.get(buffer), self.get(len).int(), 0)?,
-                Step::Len { result, buffer } => {
-                    self.set(result, Word::constant(self.memory.get(self.get(buffer)).len() as u64));
-                }
-                Step::Jump(target) => next = target,
-                Step::JumpUnless { condition, target } => {
-                    if self.get(condition).bits == 0 {
-                        next = target;
-                    }
-                }
-                Step::Next { index, count, body } => {
-                    let trip = self.get(index).int() + 1;
-                    if trip < self.get(count).int() {
-                        self.set(index, Word::constant(trip.cast_unsigned()));
-                        next = body;
-                    }
-                }
-                Step::Repeat { condition, body } => {
-                    if self.get(condition).bits != 0 {
-                        self.poll()?;
-                        next = body;
-                    }
-                }
-                Step::Check { condition, severity, ref report } => {
-                    if self.get(condition).bits == 0 {
-                        return fail(self.failure(severity, report.as_deref()));
-                    }
-                }
-                Step::Call(ref call) => {
-                    code = self.call(Caller { code, call, resume_at: next, base: self.base })?;
-                    next = 0;
-                }
-                Step::Return => {
+                Exit::Return => {
                     let is_nested = self.callers.len() > depth;
                     let Some(caller) = self.callers.pop_if(|_| is_nested) else { return Ok(()) };
                     (self.base, self.top) = (caller.base, self.base);
                     self.receive(&caller.call.results, self.top, &code.results);
                     (code, next) = (caller.code, caller.resume_at);
                 }
-                Step::Effect(ref effect) => self.effect(effect)?,
+                Exit::Effect(effect) => self.effect(effect)?,
             }
         }
     }
 
-    #[inline(always)]
-    fn index(&self, index: Value, lane: u8) -> i64 {
-        self.get(index).int().wrapping_add(lane as i64)
-    }
-
     /// Stops the run if it has been cancelled.
     pub fn poll(&self) -> Outcome {
-        if self.environment.cancelled.load(Ordering::Relaxed) { fail(Stop::Cancelled) } else { Ok(()) }
+        Ok(self.environment.poll()?)
     }
 
     /// Enters the function that `caller` calls, and gives its code.
@@ -200,48 +139,6 @@ impl<'r> Machine<'r> {
         Ok(callee)
     }
 
-    /// An op of the first `arity` of `args`. The rest must not be on the tape unless one of those is.
-    #[inline(always)]
-    fn apply(&mut self, op: Op, arity: usize, args: [Word; 3]) -> Outcome<Word> {
-        let [a, b, c] = args;
-        if matches!(op, Op::Select) {
-            return Ok(if a.bits != 0 { b } else { c });
-        }
-        let result = Word::constant(op.evaluate_bits(&[a.bits, b.bits, c.bits][..arity]));
-        if a.node.is_active() || b.node.is_active() || c.node.is_active() {
-            let mut operands = [a, b, c, result];
-            operands[arity] = result;
-            return Ok(Word { node: self.record(op, operands)?, ..result });
-        }
-        Ok(result)
-    }
-
-    /// Tapes an op whose arguments are followed in `operands` by its result, and gives the result's node.
-    fn record(&mut self, op: Op, operands: [Word; 4]) -> Outcome<Node> {
-        let partials = partials(op);
-        if partials.is_empty() {
-            return Ok(Node::CONSTANT);
-        }
-        let node = self.tape.node()?;
-        for (arg, partial) in operands.iter().zip(partials).filter(|(arg, _)| arg.node.is_active()) {
-            let partial = match partial {
-                Partial::Constant(constant) => *constant,
-                Partial::Operand(position) => operands[*position].real(),
-                Partial::Computed(code) => self.invoke(code, &operands.map(|word| Word::constant(word.bits)))?.real(),
-            };
-            self.tape.edge(node, arg.node, partial);
-        }
-        Ok(node)
-    }
-
-    #[inline]
-    fn add_to(&mut self, buffer: Word, index: i64, term: Word) -> Outcome {
-        let buffer = self.memory.get_mut(buffer);
-        let total = buffer.load(index)?;
-        let node = self.tape.sum(total.node, term.node)?;
-        buffer.store(index, Word { bits: (total.real() + term.real()).to_bits(), node })
-    }
-
     fn effect(&mut self, effect: &'r Effect) -> Outcome {
         match effect {
             Effect::Kernel(call) => self.kernel(call)?,
@@ -254,7 +151,7 @@ impl<'r> Machine<'r> {
                 let draw = (generator.draw)(&mut self.environment.rng, args);
                 self.set(*result, Word::constant(draw.to_bits()));
             }
-            Effect::Write(text) => self.write(text),
+            Effect::Write(text) => self.write(text)?,
             Effect::Print => {
                 (self.environment.printer)(&self.pending);
                 self.pending.clear();
@@ -270,23 +167,24 @@ impl<'r> Machine<'r> {
             for (arg, &input) in args.iter_mut().zip(inputs) {
                 *arg = self.memory.get(self.get(input)).load(index)?;
             }
-            let word = self.apply(Op::Math(function), inputs.len(), args)?;
+            let word = self.tape.apply(Op::Math(function), inputs.len(), args)?;
             self.memory.get_mut(self.get(output)).store(index, word)?;
         }
         Ok(())
     }
 
-    fn write(&mut self, text: &Text) {
-        let message = &self.program.module.messages[text.message];
+    fn write(&mut self, text: &Text) -> Outcome {
+        let message = &self.program.messages[text.message];
         let args: Vec<_> = text.args.iter().map(|&(arg, ty)| Scalar::from_bits(ty, self.get(arg).bits)).collect();
-        message.render(args, &mut self.pending);
+        message.render(args, &mut self.pending)?;
         self.origin = Some(message.origin);
+        Ok(())
     }
 
-    fn failure(&mut self, severity: Severity, report: Option<&Text>) -> RunError {
-        report.into_iter().for_each(|report| self.write(report));
+    fn failure(&mut self, severity: Severity, report: Option<&Text>) -> Outcome {
+        report.into_iter().try_for_each(|report| self.write(report))?;
         let (pending, origin) = (std::mem::take(&mut self.pending), self.origin.take());
         let message = if origin.is_some() { pending } else { Stop::Failed(severity).to_string() };
-        RunError::Failed { severity, message, origin }
+        fail(RunError::Failed { severity, message, origin })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use stanlift_ir::{Environment, Stop};
+use stanlift_ir::{Environment, Stop, try_collect};
 
 use crate::error::{Malformed, Outcome, fail};
 use crate::tape::Node;
@@ -37,7 +37,7 @@ impl Word {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Buffer<'r> {
     /// Borrowed for a table or the input, which are never written.
     bits: Cow<'r, [u64]>,
@@ -46,6 +46,19 @@ pub(crate) struct Buffer<'r> {
 }
 
 impl Buffer<'_> {
+    pub fn try_clone(&self) -> Outcome<Self> {
+        let bits = match self.bits {
+            Cow::Borrowed(bits) => Cow::Borrowed(bits),
+            Cow::Owned(ref bits) => Cow::Owned(try_collect(bits.iter().copied())?),
+        };
+        Ok(Self { bits, nodes: try_collect(self.nodes.iter().copied())? })
+    }
+
+    /// The words that a clone takes.
+    pub fn size(&self) -> usize {
+        self.nodes.len() / 2 + if let Cow::Owned(bits) = &self.bits { bits.len() } else { 0 }
+    }
+
     pub fn len(&self) -> usize {
         self.bits.len()
     }
@@ -83,9 +96,17 @@ impl Buffer<'_> {
         if position < self.nodes.len() {
             self.nodes[position] = word.node;
         } else if word.node.is_active() {
-            self.nodes.resize(position, Node::CONSTANT);
-            self.nodes.push(word.node);
+            self.cover(Node::CONSTANT)?;
+            self.nodes[position] = word.node;
         }
+        Ok(())
+    }
+
+    /// Gives `node` to each element that has none.
+    #[inline(never)]
+    fn cover(&mut self, node: Node) -> Outcome {
+        self.nodes.try_reserve(self.len() - self.nodes.len())?;
+        self.nodes.resize(self.len(), node);
         Ok(())
     }
 }
@@ -136,7 +157,7 @@ impl<'r> Memory<'r> {
         let place = self.push();
         self.lengthen(place, len, fill.bits)?;
         if fill.node.is_active() {
-            self.get_mut(place).nodes.resize(len as usize, fill.node);
+            self.get_mut(place).cover(fill.node)?;
         }
         Ok(place)
     }

@@ -92,12 +92,13 @@ impl Status {
     /// Success.
     pub const OK: Self = Self(0);
 
-    const STOPS: [Stop; 5] = [
+    const STOPS: [Stop; 6] = [
         Stop::Failed(Severity::Reject),
         Stop::Failed(Severity::Fatal),
         Stop::TooDeep,
         Stop::OutOfMemory,
         Stop::Cancelled,
+        Stop::Malformed,
     ];
 
     #[inline]

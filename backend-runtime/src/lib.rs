@@ -4,10 +4,12 @@
 //! translates each function, having decided where every buffer lives. At run time it is a [`Host`], which owns memory
 //! and enters compiled code on behalf of [`run`], [`collect`] and [`serve`]. The [`abi`] is what the two sides agree on.
 //!
-//! Generated code does not check the indices of loads and stores: it trusts the module's own `check`s.
+//! Generated code checks the indices of loads and stores, unless the module is [trusted](stanlift_ir::Verified::trusted)
+//! to guard them with `check`s of its own.
 
 pub mod abi;
 mod memory;
+mod pacing;
 mod plan;
 mod resident;
 mod runtime;

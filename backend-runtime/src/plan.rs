@@ -1,7 +1,7 @@
 //! What the runtime needs to know of a module, gathered as it is translated.
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
-use stanlift_ir::{FuncId, Inst, Length, Module, Table, TableId, Type, Verified};
+use stanlift_ir::{CallbackRef, EntryError, EntryShape, FuncId, Inst, Module, Table, TableId, Verified};
 
 use crate::abi::{ServiceId, WORD, context, descriptor, level};
 use crate::services::Service;
@@ -16,43 +16,26 @@ const MAX_SUPPLIED_OPERANDS: usize = 4;
 pub struct Plan {
     pub(crate) tables: PrimaryMap<TableId, Table>,
     pub(crate) services: Vec<Service>,
-    pub(crate) entry: Entry,
+    pub(crate) entry: EntryShape,
     operands: usize,
     descriptors: u32,
     functions: Vec<FuncId>,
     is_recursive: bool,
 }
 
-/// The type of the entry point.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Entry {
-    pub(crate) input: Length,
-    pub(crate) output: Length,
-    pub(crate) has_result: bool,
-}
-
 impl Plan {
-    /// Starts on a module.
-    pub fn new(module: &Verified) -> Self {
-        let entry = module.entry();
-        let length = |buffer| match entry.types[buffer] {
-            Type::Buffer(_, length) => length,
-            _ => panic!("an entry point takes buffers"),
-        };
+    /// Starts on a module, if its entry point is one that can be run.
+    pub fn new(module: &Verified) -> Result<Self, EntryError> {
         let (functions, is_recursive) = call_graph(module);
-        Self {
+        Ok(Self {
             tables: module.tables.clone(),
             services: vec![Service::Poll, Service::Grow, Service::Deepen],
-            entry: Entry {
-                input: length(entry.params[0]),
-                output: length(entry.outputs[0]),
-                has_result: !entry.body.yields.is_empty(),
-            },
+            entry: module.entry_shape()?,
             operands: MAX_SUPPLIED_OPERANDS,
             descriptors: 0,
             functions,
             is_recursive,
-        }
+        })
     }
 
     /// The entry point, then every function that it can reach.
@@ -66,8 +49,7 @@ impl Plan {
             Service::Kernel(_, callback) => *callback,
             _ => None,
         });
-        let functions = callbacks.flat_map(|callback| [Some(callback.function), callback.jacobian]).flatten();
-        [Module::ENTRY].into_iter().chain(functions)
+        [Module::ENTRY].into_iter().chain(callbacks.flat_map(CallbackRef::functions))
     }
 
     /// Whether some function can reach itself.
@@ -129,10 +111,7 @@ fn call_graph(module: &Module) -> (Vec<FuncId>, bool) {
         next += 1;
         module.functions[caller].walk(|inst| match inst {
             Inst::Call { callee, .. } => callees[caller].push(*callee),
-            Inst::Kernel(call) => {
-                let functions = call.callback.iter().flat_map(|callback| [Some(callback.function), callback.jacobian]);
-                callees[caller].extend(functions.flatten());
-            }
+            Inst::Kernel(call) => callees[caller].extend(call.callback.into_iter().flat_map(CallbackRef::functions)),
             _ => {}
         });
         for &callee in &callees[caller] {

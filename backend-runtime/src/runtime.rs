@@ -4,10 +4,9 @@ use std::any::Any;
 use std::sync::Arc;
 use std::{panic, ptr};
 
-use stanlift_ir::{Environment, FuncId, Length, Module, Stop};
+use stanlift_ir::{EntryShape, Environment, FuncId, Module, Stop, try_collect};
 
 use crate::abi::{ALIGNMENT, Address, Status, WORD, context, descriptor, level};
-use crate::plan::Entry;
 use crate::{Memory, Plan};
 
 /// An instance of compiled code, with the memory that it sees.
@@ -47,10 +46,10 @@ pub struct Runtime {
     first_operand: Address,
     first_level: Address,
     /// The plan's, at hand for every run.
-    entry: Entry,
+    entry: EntryShape,
     /// The lengths of an input and an output that have been checked, since the instance was prepared.
     ready_for: [usize; 2],
-    /// The capacity of all descriptors together.
+    /// The size of the deeper levels and of all descriptors' blocks together.
     words_held: u64,
     /// The present run's.
     pub(crate) environment: *mut Environment,
@@ -164,7 +163,7 @@ fn run_first(
     output: &mut [f64],
     environment: &mut Environment,
 ) -> Result<f64, Stop> {
-    assert!(fits(host.runtime().entry.output, output.len()), "the output does not fit the entry point");
+    assert_eq!(host.runtime().entry.output_len, Some(output.len()), "the output does not fit the entry point");
     make_ready(host, input)?;
     host.runtime().ready_for = [input.len(), output.len()];
     run(host, input, output, environment)
@@ -172,8 +171,7 @@ fn run_first(
 
 /// [`Instance::collect`](stanlift_ir::Instance::collect), for any host.
 pub fn collect(host: &mut impl Host, input: &[f64], environment: &mut Environment) -> Result<Vec<f64>, Stop> {
-    let is_growable = host.runtime().entry.output == Length::Growable;
-    assert!(is_growable, "the entry point's output is not growable");
+    assert!(host.runtime().entry.output_len.is_none(), "the entry point's output is not growable");
     make_ready(host, input)?;
     let level = begin(host, environment);
     let (memory, output) = (host.runtime().memory, level + level::SUPPLIED as usize);
@@ -182,17 +180,12 @@ pub fn collect(host: &mut impl Host, input: &[f64], environment: &mut Environmen
         memory.write(output, descriptor::LEN, 0);
         invoke(host, Module::ENTRY, level, [input], [], Some(output)).map_err(|stop| abandon(host, stop))?;
         let [address, len] = [descriptor::ADDRESS, descriptor::LEN].map(|field| memory.read(output, field) as usize);
-        Ok(memory.slice(address, len).to_vec())
+        try_collect(memory.slice(address, len).iter().copied())
     }
 }
 
-#[inline]
-fn fits(buffer: Length, len: usize) -> bool {
-    matches!(buffer, Length::Fixed(fixed) if fixed as usize == len) || buffer == Length::Dynamic
-}
-
 fn make_ready(host: &mut impl Host, input: &[f64]) -> Result<(), Stop> {
-    assert!(fits(host.runtime().entry.input, input.len()), "the input does not fit the entry point");
+    assert_eq!(host.runtime().entry.input_len, input.len(), "the input does not fit the entry point");
     if host.runtime().context == 0 { prepare(host) } else { Ok(()) }
 }
 
@@ -300,9 +293,8 @@ pub(crate) unsafe fn ensure_capacity(host: &mut impl Host, record: Address, want
         return Ok(old_address as Address);
     }
 
-    // Doubling makes growth rare, but must not take all that is left.
-    let spare = (Environment::MAX_ELEMENTS - words_held + old_capacity).checked_sub(wanted).ok_or(Stop::OutOfMemory)?;
-    let capacity = (2 * old_capacity).clamp(wanted, wanted + spare / 2).next_multiple_of(ALIGNMENT as u64);
+    let available = (Environment::MAX_ELEMENTS + old_capacity).saturating_sub(words_held);
+    let capacity = grown(old_capacity, wanted, available).ok_or(Stop::OutOfMemory)?;
     let address = host.allocate(capacity as usize).ok_or(Stop::OutOfMemory)?;
     // SAFETY: the two blocks are distinct, and neither is shorter than `len`.
     unsafe {
@@ -315,6 +307,13 @@ pub(crate) unsafe fn ensure_capacity(host: &mut impl Host, record: Address, want
     }
     host.runtime().words_held += capacity - old_capacity;
     Ok(address)
+}
+
+/// A capacity between `wanted` and `available`. Doubling makes copies few, and stops short for the sake of other buffers.
+fn grown(capacity: u64, wanted: u64, available: u64) -> Option<u64> {
+    let sparing = available.saturating_sub(Environment::MAX_ELEMENTS / 16);
+    let most = [sparing, available].into_iter().find(|&most| wanted <= most)?;
+    Some((2 * capacity).clamp(wanted, most).next_multiple_of(ALIGNMENT as u64))
 }
 
 /// The level below `level`, which is made if need be.
@@ -331,10 +330,22 @@ pub(crate) unsafe fn next_level(host: &mut impl Host, level: Address) -> Result<
                 return Err(Stop::TooDeep);
             }
             let words = host.runtime().plan.level_words();
+            host.runtime().words_held += words as u64;
+            if host.runtime().words_held > Environment::MAX_ELEMENTS {
+                return Err(Stop::OutOfMemory);
+            }
             let next = new_record(host, words)?;
             memory.write(next, level::DEPTH, depth);
             memory.write(level, level::NEXT, next as u64);
         }
         Ok(memory.read(level, level::NEXT) as Address)
     }
+}
+
+#[test]
+fn a_stack_reaches_the_limit_in_few_copies() {
+    let capacities =
+        std::iter::successors(Some(4), |&capacity| grown(capacity, capacity + 1, Environment::MAX_ELEMENTS));
+    let large: Vec<u64> = capacities.map(|capacity| capacity >> 24).filter(|&capacity| capacity > 0).collect();
+    assert_eq!(large, [1, 2, 4, 8, 15, 16]);
 }

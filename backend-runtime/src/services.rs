@@ -1,7 +1,6 @@
 //! What compiled code asks the runtime to do.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::Ordering;
 
 use stanlift_ir::{BlockKernel, CallbackRef, FuncId, Message, Scalar, ScalarType, Stop};
 use stanlift_kernels::random::Generator;
@@ -67,8 +66,7 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
     // SAFETY: the translator stored the operands that each service takes, and the run has lent its environment.
     unsafe {
         match runtime.plan.services[service.0 as usize] {
-            Service::Poll if (*runtime.environment).cancelled.load(Ordering::Relaxed) => return Err(Stop::Cancelled),
-            Service::Poll => {}
+            Service::Poll => (*runtime.environment).poll()?,
             Service::Grow => {
                 let [record, wanted] =
                     [context::GROWING, context::WANTED].map(|field| memory.read(runtime.context, field));
@@ -78,6 +76,7 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
                 next_level(host, level)?;
             }
             Service::Kernel(kernel, functions) => {
+                (*runtime.environment).poll()?;
                 let threads = (*runtime.environment).threads;
                 let mut callback =
                     functions.map(|functions| Compiled { level: next_level(host, level), host, functions });
@@ -93,6 +92,7 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
                 return stop.map_or(result.map_err(|fault| Stop::Failed(fault.severity)), Err);
             }
             Service::Pullback(kernel) => {
+                (*runtime.environment).poll()?;
                 if let Some(pull_back) = kernel.pull_back {
                     pull_back(PullbackArguments {
                         ints: operands.ints(&mut List::default()[..kernel.ints]),
@@ -110,7 +110,7 @@ unsafe fn perform(host: &mut impl Host, level: Address, service: ServiceId) -> R
                 memory.write(first, 0, (generator.draw)(&mut (*runtime.environment).rng, args).to_bits());
             }
             Service::Write(ref message, ref holes) => {
-                message.render(holes.iter().map(|&ty| Scalar::from_bits(ty, operands.word())), &mut runtime.pending);
+                message.render(holes.iter().map(|&ty| Scalar::from_bits(ty, operands.word())), &mut runtime.pending)?;
             }
             Service::Print => {
                 ((*runtime.environment).printer)(&runtime.pending);

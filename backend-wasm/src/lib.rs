@@ -7,7 +7,7 @@
 //! ```
 //! let text = "fn square(q: real[2]) mut(out: real[2]) { x = load2 q[0]; y = mul x, x; store out[0], y }";
 //! let module = text.parse::<stanlift_ir::Module>()?.verify()?;
-//! wasmparser::validate(&stanlift_wasm::emit(&module).binary)?;
+//! wasmparser::validate(&stanlift_wasm::emit(&module)?.binary)?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -29,8 +29,8 @@
 //! | `math.NAME` | One to three `f64` `-> f64` | The [evaluator](stanlift_ir::Math::evaluator) of each of [`Emitted::math`] |
 //!
 //! The one export, `enter(function, context, level) -> status`, is [`Host::call`](stanlift_runtime::Host::call): the
-//! entry point is function 0, and `serve` may re-enter the module to run a solver's callback. A module that guards its
-//! indices traps only when the engine's stack is full, which a host reports as [`TooDeep`](stanlift_ir::Stop::TooDeep).
+//! entry point is function 0, and `serve` may re-enter the module to run a solver's callback. The code
+//! traps only when the engine's stack is full, which a host reports as [`TooDeep`](stanlift_ir::Stop::TooDeep).
 
 #[cfg(all(feature = "engine", not(target_family = "wasm")))]
 mod engine;

@@ -12,7 +12,7 @@ use cranelift_entity::EntityRef;
 use js_sys::WebAssembly::{self, Table};
 use js_sys::wasm_bindgen::{self, JsCast, JsValue};
 use js_sys::{Object, Reflect, Uint8Array};
-use stanlift_ir::{Evaluator, Executable, FuncId, Instance, Math, Stop, Verified};
+use stanlift_ir::{Executable, FuncId, Instance, Math, Stop, Verified};
 use stanlift_runtime::abi::{Address, Status};
 use stanlift_runtime::{Code, Memory, Plan, Resident};
 
@@ -25,7 +25,7 @@ thread_local! {
     static FREE_SLOTS: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Why a module could not be compiled: it is past one of the engine's limits.
+/// Why a module could not be compiled: it has no entry point, or is past one of the engine's limits.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("cannot compile WebAssembly: {0}")]
 pub struct Error(String);
@@ -45,7 +45,7 @@ pub struct Wasm {
 
 /// Emits a module, and links it to the compiler.
 pub fn compile(module: &Verified) -> Result<Arc<Wasm>, Error> {
-    let Emitted { binary, plan, math } = crate::emit(module);
+    let Emitted { binary, plan, math } = crate::emit(module).map_err(|error| Error(error.to_string()))?;
     let module = WebAssembly::Module::new(&Uint8Array::from(&binary[..]))?;
     let exports = WebAssembly::Instance::new(&module, &imports(&math)?)?.exports();
     let enter = Reflect::get(&exports, &ENTER.into())?;
@@ -74,12 +74,7 @@ fn imports(math: &[Math]) -> Result<Object, JsValue> {
     set(&env, "serve", &function(Resident::<Linked>::serve as *const ())?)?;
     set(&env, "map", &function(map as *const ())?)?;
     for math in math {
-        let pointer = match math.evaluator() {
-            Evaluator::Unary(f) => f as *const (),
-            Evaluator::Binary(f) => f as *const (),
-            Evaluator::Ternary(f) => f as *const (),
-        };
-        set(&evaluators, math.name(), &function(pointer)?)?;
+        set(&evaluators, math.name(), &function(math.evaluator().address())?)?;
     }
     set(&imports, "env", &env)?;
     set(&imports, "math", &evaluators)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use stanlift_ir::{FuncId, Inst, Math, Op, Verified};
+use stanlift_ir::{EntryError, FuncId, Inst, Math, Op, Verified};
 use stanlift_runtime::Plan;
 use wasm_encoder::ValType::{F64, I32, I64};
 use wasm_encoder::{
@@ -61,9 +61,9 @@ impl Symbols {
     }
 }
 
-/// Translates a module.
-pub fn emit(module: &Verified) -> Emitted {
-    let mut plan = Plan::new(module);
+/// Translates a module, if its entry point is one that can be run.
+pub fn emit(module: &Verified) -> Result<Emitted, EntryError> {
+    let mut plan = Plan::new(module)?;
     let ids = plan.functions().to_vec();
     let symbols = Symbols::new(module, &ids);
 
@@ -89,7 +89,7 @@ pub fn emit(module: &Verified) -> Emitted {
     let mut binary = Module::new();
     binary.section(&types).section(&imports).section(&functions).section(&exports);
     binary.section(&code).section(&name_section);
-    Emitted { binary: binary.finish(), plan, math: symbols.math }
+    Ok(Emitted { binary: binary.finish(), plan, math: symbols.math })
 }
 
 fn declare(types: &mut TypeSection, params: &[ValType], results: &[ValType]) -> u32 {

@@ -1,14 +1,24 @@
 //! Chooses, at run time, the instruction set that a routine runs on.
 
+use std::env;
+use std::sync::LazyLock;
+
 #[cfg(target_arch = "x86_64")]
 use pulp::x86::{V3, V4};
 use pulp::{Simd, WithSimd};
+
+/// Whether the variable `STANLIFT_BASELINE` asks for only the instructions that every x86-64 processor has.
+#[inline]
+pub fn is_baseline() -> bool {
+    static IS_SET: LazyLock<bool> = LazyLock::new(|| env::var_os("STANLIFT_BASELINE").is_some());
+    cfg!(target_arch = "x86_64") && *IS_SET
+}
 
 /// Runs `work` on the best set whose registers hold at most four reals.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub(crate) fn dispatch<Work: WithSimd>(work: Work) -> Work::Output {
-    match V3::try_new() {
+    match V3::try_new().filter(|_| !is_baseline()) {
         Some(simd) => Simd::vectorize(simd, work),
         None => Simd::vectorize(pulp::Scalar, work),
     }
@@ -34,7 +44,10 @@ pub(crate) fn dispatch<Work: WithSimd>(work: Work) -> Work::Output {
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub(crate) fn dispatch_wide<Work: WithSimd>(is_long: bool, work: Work) -> Work::Output {
     #[cfg(target_arch = "x86_64")]
-    if is_long && let Some(simd) = V4::try_new() {
+    if is_long
+        && !is_baseline()
+        && let Some(simd) = V4::try_new()
+    {
         return Simd::vectorize(simd, work);
     }
     dispatch(work)

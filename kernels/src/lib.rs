@@ -14,6 +14,7 @@ pub mod random;
 pub mod solvers;
 pub mod special;
 
+pub use dispatch::is_baseline;
 pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity, release_wide_registers};
 pub use threads::Threads;
 

@@ -1,7 +1,9 @@
 //! The guide that a program holds, as an objective to maximise.
 
+use stanlift_kernels::random::Rng;
+
 use super::Estimator;
-use super::routine::Routine;
+use crate::routine::{REJECTED, Routine};
 use crate::sampler::variational::{Block, Noise, Objective, Step};
 use crate::sampler::{Failure, Fatal, Init};
 use crate::stack::deep;
@@ -40,9 +42,11 @@ impl ProgramGuide {
             }
         };
         let (parameters, mut output) = (&self.elbo.input[..self.elbo.parameters], vec![0.0; point.len() + 1]);
-        routine.seed(seed);
-        match routine.run(parameters, &mut output) {
-            Err(Failure::Rejected) if !scored => return Err(Fatal(routine.explain(parameters)).into()),
+        routine.seed(Rng::new(seed, 0));
+        match routine.attempt(parameters, &mut output) {
+            Err(Failure::Rejected) if !scored => {
+                return Err(Fatal(routine.explain(REJECTED, parameters).to_string()).into());
+            }
             outcome => outcome?,
         };
         point.copy_from_slice(&output[..point.len()]);
@@ -86,7 +90,7 @@ impl Objective for ProgramGuide {
     }
 
     fn estimate(&mut self, step: &Step, noise: &mut Noise) -> Result<f64, Failure> {
-        self.elbo.routine.seed(noise.bits());
+        self.elbo.routine.seed(Rng::new(noise.bits(), 0));
         self.elbo.run(step)
     }
 

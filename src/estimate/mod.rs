@@ -1,13 +1,13 @@
 //! Compiled stochastic estimates of a model's target: the density of a minibatch, and the ELBO of the program's guide.
 
 mod guide;
-mod routine;
 mod target;
 
 use stanlift_lower::Estimate;
 
 pub use self::guide::ProgramGuide;
-use self::routine::Routine;
+use crate::model::zeros;
+use crate::routine::{REJECTED, Routine};
 use crate::sampler::variational::Step;
 use crate::sampler::{self, Failure};
 use crate::stack::deep;
@@ -45,7 +45,7 @@ impl Estimator {
         let parameters = learned.unwrap_or(model).dim();
         let len = parameters + 1 + batch.map_or(0, |(_, rows)| rows);
         let routine = Routine::new(model, module, Function::Gradient)?.on_threads(settings.threads);
-        Ok(Self { routine, input: vec![0.0; len], gradient: vec![0.0; len], parameters })
+        Ok(Self { routine, input: zeros(len)?, gradient: zeros(len)?, parameters })
     }
 
     fn run(&mut self, step: &Step) -> Result<f64, Failure> {
@@ -54,10 +54,10 @@ impl Estimator {
         assert_eq!(step.rows.len(), rows.len(), "a step has as many rows as the compiled batch");
         *weight = step.kl_weight;
         rows.iter_mut().zip(step.rows).for_each(|(slot, &row)| *slot = row as f64);
-        self.routine.run(&self.input, &mut self.gradient)
+        self.routine.attempt(&self.input, &mut self.gradient)
     }
 
     fn explain(&self) -> String {
-        self.routine.explain(&self.input)
+        self.routine.explain(REJECTED, &self.input).to_string()
     }
 }

@@ -48,7 +48,7 @@ impl Target for Density {
             Some(instance) => instance,
             empty => empty.insert(self.model.instantiate(Function::Gradient).map_err(|it| Fatal(it.to_string()))?),
         };
-        let outcome = exact.run(point, gradient, &mut self.environment);
+        let outcome = self.environment.poll().and_then(|()| exact.run(point, gradient, &mut self.environment));
         outcome.map_err(|stop| Evaluator::new(&self.model, 0, 0).failure(stop, Function::Gradient, point))
     }
 

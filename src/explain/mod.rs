@@ -12,7 +12,7 @@ use stanlift_front::source::{SourceMap, Span};
 use stanlift_ir::{Finding, Module, Origin, Remark};
 
 use crate::stack::deep;
-use crate::{Error, Function, Model};
+use crate::{Error, Function, Model, RunError};
 
 /// An account of a model's gradient. Its text is a report for a modeller.
 #[derive(Clone, Debug)]
@@ -61,7 +61,9 @@ impl Model {
         deep(|| {
             let mut module = self.optimise(Function::Gradient, |_, _| {})?;
             let remarks = std::mem::take(&mut module.remarks);
-            Ok(Explanation::new(&self.bound.program().sources, &remarks, self.profile(module)))
+            let profile = self.profile(module);
+            self.options.poll().map_err(RunError::from)?;
+            Ok(Explanation::new(&self.bound.program().sources, &remarks, profile))
         })
     }
 

@@ -27,7 +27,9 @@ pub fn measure(model: &Model, mut gradient: Module) -> Result<Profile, String> {
         return Err("the model has no parameters".to_owned());
     }
     let origins = stretches::instrument(&mut gradient);
-    let executable = model.options.backend.load(gradient, false).map_err(|error| error.to_string())?;
+    let verified = model.options.passes.verify(gradient);
+    let executable =
+        verified.and_then(|it| model.options.backend.load(it, false)).map_err(|error| error.to_string())?;
     let mut runner = Runner {
         instance: executable.instantiate().map_err(|stop| stop.to_string())?,
         environment: model.options.muted(Rng::new(model.options.seed, 0)),

@@ -159,7 +159,7 @@ impl Handling {
     }
 
     pub fn data_error(&self, cause: DataError) -> Error {
-        Error::Data { place: self.place(cause.span), cause: cause.into() }
+        Error::data(cause, &self.sited.program().sources)
     }
 
     fn place(&self, span: Span) -> Excerpt {

@@ -4,7 +4,6 @@ mod error;
 mod handling;
 mod predict;
 mod prior;
-mod simulation;
 mod trace;
 
 use std::sync::Arc;
@@ -16,8 +15,10 @@ pub use self::error::HandlerError;
 pub(crate) use self::handling::Handling;
 pub use self::prior::PriorPredictive;
 pub use self::trace::{Trace, TracedSite};
+use crate::model::zeros;
+use crate::routine::Routine;
 use crate::stack::{Deep, deep};
-use crate::{Block, Data, Error, Model};
+use crate::{Backend, Block, Data, Error, Model};
 
 /// A change to the sites that it names. A site is a parameter or a term of the target, and has its variable's name.
 #[derive(Clone, Debug, PartialEq)]
@@ -129,6 +130,15 @@ impl Model {
         handling.handlers.push(handler.clone());
         let handled = self.with_handling(handling);
         handled.check_given_values().map(|()| handled)
+    }
+
+    /// Fails if a value that a handler gave is outside its constraint at every point.
+    fn check_given_values(&self) -> Result<(), Error> {
+        let handling = self.handling();
+        let module = handlers::without_latents(&handling.apply(handling.sited.lower_constrain(Block::Parameters)));
+        let mut simulation = Routine::simulation(self, module, Backend::Interp)?;
+        let (point, mut draw) = (zeros(self.dim())?, zeros(self.bound.width(Block::Parameters))?);
+        Ok(simulation.run(&point, &mut draw).map(drop).map_err(|stop| simulation.explain(stop, &point))?)
     }
 }
 

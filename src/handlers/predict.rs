@@ -1,10 +1,10 @@
 //! Draws the observed sites afresh at each draw of the parameters.
 
-use stanlift_ir::{Severity, Stop, handlers};
+use stanlift_ir::handlers;
 use stanlift_kernels::random::Rng;
 
 use super::HandlerError;
-use super::simulation::Simulation;
+use crate::routine::{REJECTED, Routine};
 use crate::sampler::{ChainDraws, Draw, Sink};
 use crate::stack::deep;
 use crate::{Draws, Error, FitError, Model, Variable};
@@ -15,7 +15,7 @@ const FIRST_STREAM: u64 = 1 << 32;
 /// A compiled prediction.
 pub struct Predictor<'m> {
     model: &'m Model,
-    simulation: Simulation<'m>,
+    simulation: Routine,
     columns: Vec<String>,
     observes: bool,
 }
@@ -56,7 +56,8 @@ impl<'m> Predictor<'m> {
             let handling = model.handling();
             let (sited, observed) = (&handling.sited, handling.observed());
             let module = handlers::redraw(&handling.apply(sited.lower_prediction(&observed)));
-            let simulation = Simulation::new(model, module.map_err(|it| handling.refused(it))?, model.options.backend)?;
+            let simulation =
+                Routine::simulation(model, module.map_err(|it| handling.refused(it))?, model.options.backend)?;
             let observes = !observed.is_empty() || sited.obstacle().is_some();
             Ok(Self {
                 model,
@@ -78,7 +79,7 @@ impl<'m> Predictor<'m> {
                 let parameters = self.model.parameters_in(fitted, &places, chain, draw)?;
                 let stop = self.simulation.run(&parameters, &mut row).err();
                 if let Some(stop) = stop {
-                    if first_rejection.is_none() || stop != Stop::Failed(Severity::Reject) {
+                    if first_rejection.is_none() || stop != REJECTED {
                         let error = self.simulation.explain(stop, &parameters);
                         first_rejection =
                             Some(if error.is_rejection { error.to_string() } else { return Err(error.into()) });

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use stanlift_ir::handlers;
 use stanlift_ir::site::Role;
-use stanlift_ir::{Severity, Stop, handlers};
 use stanlift_kernels::random::Rng;
 
 use super::predict::Predictor;
-use super::simulation::Simulation;
 use super::{HandlerError, Handling};
+use crate::routine::{REJECTED, Routine};
 use crate::sampler::{ChainDraws, Draw, Sink, Stats};
 use crate::stack::deep;
 use crate::{Backend, Block, Data, Draws, Error, FitError, Model, Settings, Summary, Terms};
@@ -71,14 +71,14 @@ impl Model {
             [handlers::audit, handlers::seed].map(|pass| pass(&module).map_err(|it| handling.refused(it)));
         let (stand_in, mut row) = (vec![0.5; self.dim()], vec![0.0; self.bound.width(Block::TransformedParameters)]);
         let mut patience = PATIENCE;
-        let mut audit = Simulation::new(self, audit?, Backend::Interp)?;
+        let mut audit = Routine::simulation(self, audit?, Backend::Interp)?;
         match first_accepted(&mut audit, &stand_in, &mut row, &mut patience)? {
             Some(true) => {}
             Some(false) => return Ok(None),
             None => return Err(audit.explain(REJECTED, &stand_in).into()),
         }
 
-        let mut simulation = Simulation::new(self, whole?, backend)?;
+        let mut simulation = Routine::simulation(self, whole?, backend)?;
         let mut chains = vec![ChainDraws::default(); chains];
         for (stream, chain) in (1..).zip(&mut chains) {
             simulation.seed(Rng::new(seed, stream));
@@ -95,11 +95,9 @@ impl Model {
     }
 }
 
-const REJECTED: Stop = Stop::Failed(Severity::Reject);
-
 /// Runs a seeded function until it does not reject, and tells whether its draw is exact; or runs out of `patience`.
 fn first_accepted(
-    simulation: &mut Simulation<'_>,
+    simulation: &mut Routine,
     stand_in: &[f64],
     row: &mut [f64],
     patience: &mut usize,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use stanlift_ir::handlers;
 use stanlift_ir::site::{Form, Role, Site};
 
-use super::simulation::Simulation;
+use crate::routine::Routine;
 use crate::stack::deep;
 use crate::{Backend, Block, Data, Datum, Error, Function, Model};
 
@@ -57,7 +57,7 @@ impl Model {
     pub(super) fn trace_of_draw(&self, draw: &[f64], wanted: impl Fn(&Site) -> bool) -> Result<Trace, Error> {
         let handling = self.handling();
         let module = handling.apply(handling.sited.lower_trace());
-        let mut simulation = Simulation::new(self, handlers::trace(&module, &wanted), Backend::Interp)?;
+        let mut simulation = Routine::simulation(self, handlers::trace(&module, &wanted), Backend::Interp)?;
         let mut recorded = HashMap::<u32, Vec<f64>>::new();
         let records = simulation.collect(&draw[..self.bound.width(Block::Parameters)])?;
         records.as_chunks().0.iter().for_each(|&[origin, x]| recorded.entry(origin as u32).or_default().push(x));

@@ -3,27 +3,25 @@
 use std::sync::Arc;
 
 use stanlift_interp::Interpreter;
-use stanlift_ir::passes::Pipeline;
+use stanlift_ir::passes::{Pipeline, is_built_in};
 use stanlift_ir::{Executable, Module, Verified};
 
 use super::{Disagreement, Reference};
-use crate::CompileError;
 use crate::stack::deep;
+use crate::{Backend, CompileError};
 
 /// An executable, with the name of what made it.
 pub type Named = (&'static str, Arc<dyn Executable>);
 
 /// A module as it stands on each backend that is built in, the interpreter first.
 pub fn executables(module: &Verified) -> Result<Vec<Named>, CompileError> {
-    Ok(vec![
-        ("interp", Arc::new(Interpreter::new(module.clone()).map_err(CompileError::new)?)),
-        #[cfg(feature = "native")]
-        ("native", stanlift_cranelift::compile(module).map_err(CompileError::new)?),
-        #[cfg(feature = "native")]
-        ("native baseline", stanlift_cranelift::compile_baseline(module).map_err(CompileError::new)?),
-        #[cfg(feature = "wasm")]
-        ("wasm", stanlift_wasm::compile(module).map_err(CompileError::new)?),
-    ])
+    let load = |backend: &Backend| Ok((backend.name(), backend.load(module.clone(), false)?));
+    let executables = Backend::ALL.iter().rev().map(load);
+    #[cfg(feature = "native")]
+    let executables = executables.chain([stanlift_cranelift::compile_baseline(module)
+        .map(|native| ("native baseline", native as Arc<dyn Executable>))
+        .map_err(CompileError::new)]);
+    executables.collect()
 }
 
 /// The first pass or backend that went wrong.
@@ -55,6 +53,10 @@ impl Reference {
             module = result.clone().verify().map_err(|it| Fault::new(&stage, &result, it))?;
             let interpreter = Interpreter::new(module.clone()).map_err(|it| Fault::new(&stage, &module, it))?;
             self.compare_either(&module, Arc::new(interpreter)).map_err(|it| Fault::new(&stage, &module, it))?;
+        }
+        if self.density.is_trusted() && pipeline.passes().iter().all(is_built_in) {
+            // SAFETY: these passes keep each access behind its guard.
+            module = unsafe { module.trusted() };
         }
         for (backend, executable) in executables(&module).map_err(|it| Fault::new(&stage, &module, it))? {
             let outcome = self.compare_either(&module, executable);

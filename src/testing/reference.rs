@@ -117,13 +117,16 @@ impl Reference {
         })
     }
 
-    /// Runs at the point both before and after a run elsewhere, which must leave nothing behind.
+    /// Runs at the point both before and after a run elsewhere, which must stay in its buffers and leave nothing behind.
     fn compare(
         &self,
         mut run: impl FnMut(&[f64], &mut Environment) -> Result<Vec<f64>, Stop>,
     ) -> Result<(), Disagreement> {
         self.judge(observe(|environment| run(&self.q, environment)))?;
-        observe(|environment| run(&self.q.iter().map(|x| 0.3 - x).collect::<Vec<_>>(), environment));
+        let elsewhere = observe(|environment| run(&self.q.iter().map(|x| 0.3 - x).collect::<Vec<_>>(), environment));
+        if elsewhere.numbers == Err(Stop::Malformed) {
+            return self.judge(elsewhere);
+        }
         self.judge(observe(|environment| run(&self.q, environment)))
     }
 

@@ -55,6 +55,13 @@ pub struct CallbackRef {
     pub jacobian: Option<FuncId>,
 }
 
+impl CallbackRef {
+    /// The function, and then its Jacobian if it has one.
+    pub fn functions(self) -> impl Iterator<Item = FuncId> + Clone {
+        [self.function].into_iter().chain(self.jacobian)
+    }
+}
+
 /// A kernel with its operands. The buffers hold reals, and any that is written appears only once.
 #[derive(Clone, Debug, PartialEq)]
 pub struct KernelCall {

@@ -21,7 +21,7 @@ mod types;
 mod verify;
 
 pub use builder::{Builder, Definition, ModuleBuilder, Optimise, Range, Scope};
-pub use execute::{Environment, Executable, Instance, Stop};
+pub use execute::{Environment, Executable, Instance, Stop, try_collect};
 pub use inst::{Access, CallbackRef, Inst, KernelCall, Region, Report, Values};
 pub use module::{FuncId, Function, Message, MessageId, Module, Origin, Table, TableId, Value};
 pub use op::{Evaluator, Math, Op, Signature};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Inst, Length, Region, Remark, Scalar, ScalarType, Type};
+use crate::{Environment, Inst, Length, Range, Region, Remark, Scalar, ScalarType, Stop, Type};
 
 /// A scalar, pair or buffer of one function, defined once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -85,18 +85,18 @@ impl Function {
 pub struct Table {
     element: ScalarType,
     words: Arc<Vec<u64>>,
-    int_bounds: (i64, i64),
+    range: Range,
 }
 
 impl Table {
     /// A table whose elements have these [bits](Scalar::to_bits).
     pub fn new(element: ScalarType, words: Vec<u64>) -> Self {
         let widen = |(low, high): (i64, i64), &word: &u64| (low.min(word as i64), high.max(word as i64));
-        let int_bounds = match words.first() {
+        let (low, high) = match words.first() {
             Some(&first) if element == ScalarType::Int => words.iter().fold((first as i64, first as i64), widen),
             _ => (0, 0),
         };
-        Self { element, words: Arc::new(words), int_bounds }
+        Self { element, words: Arc::new(words), range: Range { low, high } }
     }
 
     /// A table of reals.
@@ -130,8 +130,8 @@ impl Table {
     }
 
     /// The least and greatest elements of a table of ints.
-    pub(crate) fn int_bounds(&self) -> (i64, i64) {
-        self.int_bounds
+    pub(crate) fn range(&self) -> Range {
+        self.range
     }
 }
 
@@ -150,10 +150,15 @@ impl Message {
         Self { pieces: template.split("{}").map(str::to_owned).collect(), origin }
     }
 
-    /// Appends the text to `out`, with `args` in its holes.
-    pub fn render(&self, args: impl IntoIterator<Item = Scalar>, out: &mut String) {
+    /// Appends the text to `out`, with `args` in its holes, unless `out` has grown too long.
+    pub fn render(&self, args: impl IntoIterator<Item = Scalar>, out: &mut String) -> Result<(), Stop> {
+        const LONGEST_NUMBER: usize = 32;
+        if out.len() > Environment::MAX_TEXT_BYTES {
+            return Err(Stop::OutOfMemory);
+        }
         let mut args = args.into_iter();
         for piece in &self.pieces {
+            out.try_reserve(piece.len() + LONGEST_NUMBER)?;
             out.push_str(piece);
             match args.next() {
                 Some(Scalar::Real(x)) => out.push_str(&real_text(x)),
@@ -162,6 +167,7 @@ impl Message {
                 None => {}
             }
         }
+        Ok(())
     }
 }
 

@@ -167,7 +167,7 @@ fn errors_give_their_place() {
         line 1, column 9: expected a type, found `float`
         line 1, column 17: expected a constant of type int, found `1.0`
         line 1, column 9: expected `}`, found the end of the text
-        line 1, column 14016: expected at most 2000 nested regions, found `{`
+        line 1, column 56016: expected at most 8000 nested regions, found `{`
     "#]]
     .assert_eq(&errors.concat());
 }

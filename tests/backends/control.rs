@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use stanlift::ir::{Environment, Severity, Stop};
 use stanlift_kernels::random::Rng;
 
-use crate::on_each_backend;
+use crate::{on_a_small_stack, on_each_backend, on_each_backend_as, parse};
 
 const REJECTED: Stop = Stop::Failed(Severity::Reject);
 const FATAL: Stop = Stop::Failed(Severity::Fatal);
@@ -37,12 +37,35 @@ fn an_endless_recursion_with_large_frames_stops_on_a_small_stack() {
     let (loads, sums): (String, String) =
         (0..200).map(|k| (format!("x{k} = load q[{k}]; "), format!("add_to out[0], x{k}; "))).collect();
     let text = format!("fn f(q: real[200]) mut(out: real[1]) {{ {loads} call f(q) mut(out); {sums} }}");
-    on_each_backend(&text, |runner| {
-        let stop = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(256 << 10);
-            thread.spawn_scoped(scope, || runner.run::<1>(&[0.0; 200])).unwrap().join().unwrap()
-        });
-        assert_eq!(stop, Err(Stop::TooDeep));
+    on_each_backend(&text, |runner| assert_eq!(on_a_small_stack(|| runner.run::<1>(&[0.0; 200])), Err(Stop::TooDeep)));
+}
+
+#[test]
+fn a_frame_may_be_larger_than_its_thread_s_stack() {
+    const PAIRS: usize = 5000;
+    let (loads, sums): (String, String) =
+        (0..PAIRS).map(|k| (format!("x{k} = load2 q[{k}]\n"), format!("add_to out[0], x{k}\n"))).collect();
+    let text = format!(
+        "fn f(q: real[{}]) mut(out: real[2]) {{ {loads} print; zero = pack 0.0, 0.0; store out[0], zero; {sums} }}",
+        PAIRS + 1
+    );
+    let input = vec![1.0; PAIRS + 1];
+    on_each_backend_as(&parse(&text), |runner| {
+        assert_eq!(on_a_small_stack(|| runner.run(&input)), Ok([PAIRS as f64; 2]))
+    });
+}
+
+#[test]
+fn a_long_loop_makes_each_trip_once_between_its_polls() {
+    let text = "
+        fn f(q: real[1]) mut(out: real[1]) {
+          x = load q[0]; n = to_int x; store out[0], 0.0
+          for i in n { y = to_real i; z = round y; add_to out[0], z }
+        }";
+    on_each_backend(text, |runner| {
+        for n in [0.0, 1.0, 55_187.0, 55_188.0, 55_189.0, 170_000.0] {
+            assert_eq!(runner.run(&[n]), Ok([n * (n - 1.0) / 2.0]));
+        }
     });
 }
 
@@ -140,7 +163,7 @@ fn each_stop_in_a_callback_passes_through_its_solver() {
         let text =
             integral(&format!("fails = lt p, 0.0; r = if fails {{ {integrand}; yield r }} else {{ yield 1.0 }}"));
         on_each_backend(&text, |runner| {
-            assert_eq!(runner.run::<1>(&[-1.0]), Err(stop));
+            assert_eq!(on_a_small_stack(|| runner.run::<1>(&[-1.0])), Err(stop));
             approx::assert_relative_eq!(runner.run::<1>(&[1.0]).unwrap()[0], 1.0, max_relative = 1e-6);
         });
     }

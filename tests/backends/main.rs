@@ -1,8 +1,16 @@
 //! What random programs seldom reach, on every backend.
 
+#[path = "../support/mod.rs"]
+mod support;
+
+mod aarch64;
+mod bounds;
 mod control;
+mod endless;
 mod memory;
 mod ops;
+#[cfg(target_os = "linux")]
+mod process;
 #[cfg(feature = "wasm")]
 mod wasm;
 
@@ -40,8 +48,15 @@ impl Runner {
     }
 }
 
+/// Runs IR that stays inside its buffers, with and without the backends' own checks.
 fn on_each_backend(text: &str, mut check: impl FnMut(&mut Runner)) {
-    for (backend, executable) in executables(&parse(text)).unwrap() {
+    on_each_backend_as(&parse(text), &mut check);
+    // SAFETY: the same runs have just been made with each access checked.
+    on_each_backend_as(&unsafe { parse(text).trusted() }, check);
+}
+
+fn on_each_backend_as(module: &Verified, mut check: impl FnMut(&mut Runner)) {
+    for (backend, executable) in executables(module).unwrap() {
         println!("on {backend}");
         let printed = Arc::<Mutex<Vec<String>>>::default();
         let lines = Arc::clone(&printed);
@@ -49,4 +64,11 @@ fn on_each_backend(text: &str, mut check: impl FnMut(&mut Runner)) {
         let environment = Environment { printer, ..Environment::silent(Rng::new(1, 0)) };
         check(&mut Runner { instance: executable.instantiate().unwrap(), environment, printed });
     }
+}
+
+/// Does `work` on a thread with little stack.
+fn on_a_small_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(64 << 10).spawn_scoped(scope, work).unwrap().join().unwrap()
+    })
 }

@@ -17,7 +17,7 @@ fn a_growable_buffer_keeps_its_elements_and_gains_zeros() {
           stack = alloc real[+] 1 fill 0.5
           for i in n { y = to_real i; call push(y) mut(stack) }
           m = len stack; more = iadd m, 2
-          reserve out, more; reserve out, 1
+          reserve out, more; reserve out, 1; reserve out, -1
           for i in m { y = load stack[i]; add_to out[i], y }
         }
         fn push(y: real) mut(stack: real[+]) { n = len stack; m = iadd n, 1; reserve stack, m; add_to stack[n], y }";
@@ -84,6 +84,8 @@ fn an_index_may_be_negative_before_its_constant_is_added() {
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    /// The bytes that this thread has allocated, less those that it has freed.
+    pub static BYTES_HELD: Cell<isize> = const { Cell::new(0) };
 }
 
 struct Counting;
@@ -95,11 +97,13 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        BYTES_HELD.set(BYTES_HELD.get() + layout.size() as isize);
         // SAFETY: the caller's promise is passed on.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        BYTES_HELD.set(BYTES_HELD.get() - layout.size() as isize);
         // SAFETY: the caller's promise is passed on.
         unsafe { System.dealloc(block, layout) }
     }

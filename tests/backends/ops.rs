@@ -38,7 +38,7 @@ fn check_on_edges(params: &[ScalarType], body: &str, expected: impl Fn(&[Scalar]
         assert_eq!(printed.len(), rows.len());
         for (row, found) in rows.iter().zip(printed) {
             let mut wanted = String::new();
-            message.render([expected(row)], &mut wanted);
+            message.render([expected(row)], &mut wanted).unwrap();
             assert_eq!(found, wanted, "`{body}` of {row:?}");
         }
     });

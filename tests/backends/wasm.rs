@@ -32,5 +32,5 @@ fn a_model_is_valid_uses_pairs_and_holds_no_data() {
 fn a_function_may_have_more_values_than_an_engine_allows_locals() {
     let squares = "x = mul x, x\n".repeat(51_000);
     let text = format!("fn f(q: real[1]) mut(out: real[1]) {{ x = load q[0]; {squares} store out[0], x }}");
-    wasmparser::validate(&stanlift_wasm::emit(&parse(&text)).binary).unwrap();
+    wasmparser::validate(&stanlift_wasm::emit(&parse(&text)).unwrap().binary).unwrap();
 }

@@ -62,6 +62,7 @@ pub(crate) struct Translation<'a, 'm> {
     symbols: &'a mut Symbols<'m>,
     context: ir::Value,
     level: ir::Value,
+    is_x86: bool,
     loops: Vec<Loop>,
     leaves: Vec<Leaf>,
     /// For each open `if`, the block that follows the present arm in the layout, and whether the `if` is in rare code.
@@ -82,6 +83,7 @@ impl<'a, 'm> Translation<'a, 'm> {
         Self {
             context: params[0],
             level: params[1],
+            is_x86: symbols.jit.isa().name() == "x64",
             builder,
             symbols,
             loops: Vec::new(),

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::types::{F64, F64X2, I8, I32, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder, InstructionData, MemFlagsData, Opcode};
 use cranelift_module::Module;
 use smallvec::SmallVec;
-use stanlift_ir::{Evaluator, Op, Scalar, Type};
+use stanlift_ir::{Op, Scalar, Type};
 
 use super::Translation;
 use super::values::Operand;
@@ -13,7 +13,6 @@ use super::values::Operand;
 /// How many levels of logic are redone on masks, to keep a condition on reals out of the integer registers.
 const MAX_MASK_DEPTH: u32 = 3;
 
-const IS_X86: bool = cfg!(target_arch = "x86_64");
 /// The sign bit of a real.
 const SIGN: u64 = 1 << 63;
 
@@ -28,7 +27,7 @@ fn exponent(operand: Operand) -> Option<i64> {
 impl Translation<'_, '_> {
     /// The values of an op's operands. On x86 the last operand of arithmetic can be a constant in memory.
     fn arguments(&mut self, op: Op, operands: &[Operand]) -> SmallVec<[ir::Value; 4]> {
-        let takes_memory = IS_X86 && matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Fma);
+        let takes_memory = self.is_x86 && matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Fma);
         match *operands {
             [ref others @ .., Operand::Scalar(Scalar::Real(x))] if takes_memory => {
                 let mut args = self.values(others);
@@ -48,7 +47,7 @@ impl Translation<'_, '_> {
         let args = self.arguments(op, operands);
         let (a, b) = (args[0], args[1 % args.len()]);
         let shift = operands.get(1).copied().and_then(exponent);
-        let ins = self.builder.ins();
+        let (is_x86, ins) = (self.is_x86, self.builder.ins());
         match op {
             Op::Add => self.add(a, b),
             Op::Sub => ins.fsub(a, b),
@@ -56,11 +55,11 @@ impl Translation<'_, '_> {
             Op::Div => ins.fdiv(a, b),
             Op::Fma => self.multiply_add([a, b, args[2]]),
             // On x86, Cranelift's own `fneg` and `fabs` compute their masks at each use.
-            Op::Neg if IS_X86 => match self.operands_of(Opcode::Band, a) {
+            Op::Neg if is_x86 => match self.operands_of(Opcode::Band, a) {
                 Some([x, _]) => self.with_bits(Opcode::Bor, x, SIGN),
                 None => self.with_bits(Opcode::Bxor, a, SIGN),
             },
-            Op::Abs if IS_X86 => self.with_bits(Opcode::Band, a, !SIGN),
+            Op::Abs if is_x86 => self.with_bits(Opcode::Band, a, !SIGN),
             Op::Neg => ins.fneg(a),
             Op::Abs => ins.fabs(a),
             Op::Sqrt => ins.sqrt(a),
@@ -92,12 +91,7 @@ impl Translation<'_, '_> {
             Op::First => self.lane(a, 0),
             Op::Second => self.lane(a, 1),
             Op::Math(function) => {
-                let address = match function.evaluator() {
-                    Evaluator::Unary(f) => f as *const (),
-                    Evaluator::Binary(f) => f as *const (),
-                    Evaluator::Ternary(f) => f as *const (),
-                };
-                let call = self.call_address(address, &args, Some(F64));
+                let call = self.call_address(function.evaluator().address(), &args, Some(F64));
                 self.builder.inst_results(call)[0]
             }
         }
@@ -117,7 +111,7 @@ impl Translation<'_, '_> {
 
     fn multiply_add(&mut self, args: [ir::Value; 3]) -> ir::Value {
         // On x86, Cranelift's `fma` overwrites a factor, so a sum that a loop carries would be moved on every trip.
-        let is_carried = IS_X86 && !self.loops.is_empty() && self.definition(args[2]).is_none();
+        let is_carried = self.is_x86 && !self.loops.is_empty() && self.definition(args[2]).is_none();
         if is_carried || !self.symbols.jit.isa().has_native_fma() {
             let product = self.builder.ins().fmul(args[0], args[1]);
             return self.add(args[2], product);
@@ -210,7 +204,7 @@ impl Translation<'_, '_> {
             Some(InstructionData::FloatCompare { cond: FloatCC::LessThan, args, .. }) if args == [a, b] || args == [b, a]
         );
         let ty = self.type_of(a);
-        if ty.is_int() || is_extremum || !IS_X86 {
+        if ty.is_int() || is_extremum || !self.is_x86 {
             return self.builder.ins().select(condition, a, b);
         }
         let mask = self.mask(condition, MAX_MASK_DEPTH);

@@ -162,7 +162,7 @@ impl<T: Target> Translator<'_, T> {
 
     pub(super) fn reserve(&mut self, buffer: Value, len: T::Value) {
         let (record, old_len) = (self.descriptor(buffer), self.len(buffer));
-        let is_longer = self.target.above(len, old_len);
+        let is_longer = self.target.op(Op::ILt, &[old_len, len], Type::BOOL);
         self.when(is_longer, Frequency::Usual, |this| {
             let base = this.ensure_capacity(record, len);
             this.target.store(shifted(record, descriptor::LEN), len);
@@ -239,13 +239,13 @@ impl<T: Target> Translator<'_, T> {
     pub(super) fn map(&mut self, function: Math, len: Value, inputs: &[Value], output: Value) {
         let sources: Vec<_> = inputs.iter().map(|&input| self.start(input)).collect();
         let destination = self.start(output);
-        if function.block_kernel().is_some() && !inputs.contains(&output) {
+        if function.block_kernel().is_some() {
             let first = self.address(sources[0]);
             let second = sources.get(1).map_or(first, |&source| self.address(source));
             let output = self.address(destination);
             return self.target.map_block(function, [first, second], output, self.value(len));
         }
-        self.count_to(len, |this, index| {
+        self.count_to(len, None, |this, index| {
             let at_index = |start| Place { index: Some(index), ..start };
             let args: Vec<_> = sources.iter().map(|&source| this.target.load(Type::REAL, at_index(source))).collect();
             let result = this.target.op(Op::Math(function), &args, Type::REAL);

@@ -2,12 +2,16 @@
 
 mod buffers;
 mod calls;
+mod guards;
+mod loops;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use stanlift_ir::{FuncId, Function, Inst, Module, Op, Region, Scalar, Stop, Type, Value};
+use stanlift_ir::analysis::ranges;
+use stanlift_ir::{FuncId, Function, Inst, Module, Op, Range, Region, Scalar, Stop, Type, Value, Verified};
 
+use crate::pacing::{self, Strides};
 use crate::services::Service;
 use crate::storage::{Extent, Layout};
 use crate::{Frequency, Plan, Target};
@@ -23,9 +27,11 @@ struct Sum {
 struct Translator<'a, T: Target> {
     target: &'a mut T,
     plan: &'a mut Plan,
-    module: &'a Module,
+    module: &'a Verified,
     function: &'a Function,
     layout: Layout,
+    ranges: SecondaryMap<Value, Range>,
+    strides: Strides,
     /// The address of the frame, if the function has one.
     frame: T::Value,
     values: SecondaryMap<Value, Option<T::Value>>,
@@ -35,12 +41,13 @@ struct Translator<'a, T: Target> {
 }
 
 /// Builds a function's body, and tells how much of its level that uses.
-pub(crate) fn function<T: Target>(plan: &mut Plan, module: &Module, id: FuncId, target: &mut T) -> Extent {
+pub(crate) fn function<T: Target>(plan: &mut Plan, module: &Verified, id: FuncId, target: &mut T) -> Extent {
     if id != Module::ENTRY || plan.is_recursive() {
         target.check_stack();
         target.poll();
     }
     let function = &module.functions[id];
+    let ranges = ranges(function, &|table| module.tables[table].clone());
     let mut translator = Translator {
         frame: target.constant(Scalar::Int(0)),
         target,
@@ -48,6 +55,8 @@ pub(crate) fn function<T: Target>(plan: &mut Plan, module: &Module, id: FuncId, 
         module,
         function,
         layout: Layout::of(function),
+        strides: pacing::strides(function, &ranges),
+        ranges,
         values: SecondaryMap::with_capacity(function.types.len()),
         constants: SecondaryMap::new(),
         sums: SecondaryMap::new(),
@@ -66,6 +75,9 @@ impl<T: Target> Translator<'_, T> {
     }
 
     fn inst(&mut self, inst: &Inst) {
+        if !self.module.is_trusted() {
+            self.guard(inst);
+        }
         match *inst {
             Inst::Const { result, value } => {
                 self.constants[result] = Some(value);
@@ -88,10 +100,12 @@ impl<T: Target> Translator<'_, T> {
                 let sum = self.target.op(Op::Add, &[self.value(value), old], ty);
                 self.store(buffer, index, ty, sum);
             }
-            Inst::For { index, count, ref body, .. } => self.count_to(count, |this, trip| {
-                this.values[index] = Some(trip);
-                this.region(body);
-            }),
+            Inst::For { index, count, ref body, .. } => {
+                self.count_to(count, self.strides.get(&index).copied(), |this, trip| {
+                    this.values[index] = Some(trip);
+                    this.region(body);
+                })
+            }
             Inst::While { ref body } => {
                 self.target.begin_loop();
                 self.target.poll();
@@ -193,29 +207,5 @@ impl<T: Target> Translator<'_, T> {
         body(self);
         self.target.begin_else();
         self.target.end_if();
-    }
-
-    /// Runs `body` with 0, 1, … `count` − 1.
-    fn count_to(&mut self, count: Value, body: impl FnOnce(&mut Self, T::Value)) {
-        let (zero, end) = (self.int(0), self.value(count));
-        if let Some(Scalar::Int(1..)) = self.constants[count] {
-            return self.repeat(zero, end, 1, body);
-        }
-        let any = self.target.op(Op::ILt, &[zero, end], Type::BOOL);
-        self.when(any, Frequency::Usual, |this| this.repeat(zero, end, 1, body));
-    }
-
-    /// Runs `body` with `start`, and then with each further `step` that is less than `end`.
-    fn repeat(&mut self, start: T::Value, end: T::Value, step: i64, body: impl FnOnce(&mut Self, T::Value)) {
-        let counter = self.target.variable(Type::INT);
-        self.target.set(counter, start);
-        self.target.begin_loop();
-        let index = self.target.get(counter);
-        body(self, index);
-        let step = self.int(step);
-        let next = self.target.op(Op::IAdd, &[index, step], Type::INT);
-        self.target.set(counter, next);
-        let again = self.target.op(Op::ILt, &[next, end], Type::BOOL);
-        self.target.end_loop(again);
     }
 }

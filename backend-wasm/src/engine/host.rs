@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
-use stanlift_ir::{Evaluator, FuncId, Math, Severity, Stop};
+use stanlift_ir::{Evaluator, FuncId, Math, Stop};
 use stanlift_runtime::abi::{Address, ServiceId, Status};
 use stanlift_runtime::{Host, Memory, Runtime};
 use wasmtime::{AsContextMut, Caller, Extern, Func, Instance, MemoryType, Store, StoreContextMut, Trap, ValRaw};
@@ -118,8 +118,7 @@ unsafe impl Host for Guest<'_> {
         match unsafe { self.handles().enter.call_unchecked(&mut self.0, &mut values) } {
             Ok(()) => Status(values[0].get_u32()),
             Err(error) if error.downcast_ref() == Some(&Trap::StackOverflow) => Stop::TooDeep.into(),
-            // Only a malformed run traps otherwise, and the interpreter can say how it is malformed.
-            Err(_) => Stop::Failed(Severity::Fatal).into(),
+            Err(_) => Stop::Malformed.into(),
         }
     }
 }

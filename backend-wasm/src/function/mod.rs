@@ -18,7 +18,7 @@ use locals::{Body, Slot};
 pub const LOWEST_ADDRESS: Address = 1024;
 
 /// How many polls pass between two that ask the host.
-const POLL_PERIOD: i64 = 256;
+const POLL_PERIOD: i64 = 64;
 const WORD_BITS: u32 = WORD.ilog2();
 
 const PARAMS: u32 = 2;

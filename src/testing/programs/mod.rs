@@ -85,7 +85,7 @@ impl Case {
     /// The tape's answer for the log density, as it is lowered, at the point.
     pub fn reference(&self) -> Result<Reference, Error> {
         let model = self.model(Backend::Interp)?;
-        let density = deep(|| model.bound.lower_density(Terms::default())).verify().map_err(CompileError::new)?;
+        let density = deep(|| model.options.passes.verify(model.bound.lower_density(Terms::default())))?;
         Ok(Reference::new(density, &self.point(&model)).map_err(CompileError::new)?)
     }
 }

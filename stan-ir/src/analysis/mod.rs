@@ -2,12 +2,14 @@
 
 mod dependence;
 mod linear;
+mod ranges;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 pub use dependence::has_independent_trips;
 pub(crate) use linear::Linear;
+pub use ranges::ranges;
 
 use crate::{Access, Function, Inst, Op, Region, Scalar, Value};
 

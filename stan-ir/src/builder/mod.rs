@@ -2,6 +2,8 @@
 //!
 //! This is the untyped layer, over [`Value`]s, that passes use. [`Real`](crate::Real) and its kin wrap it in operators.
 
+mod buffers;
+mod control;
 mod fold;
 mod module;
 mod query;
@@ -17,10 +19,7 @@ pub use module::ModuleBuilder;
 pub use query::Definition;
 pub use range::Range;
 
-use crate::{
-    Environment, Finding, Function, Inst, Length, Op, Origin, Region, Remark, Report, Scalar, ScalarType, Severity,
-    TableId, Type, Value, Values,
-};
+use crate::{Finding, Function, Inst, Op, Origin, Remark, Scalar, ScalarType, Type, Value, Values};
 
 /// How much a builder improves what it is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,18 +157,7 @@ impl Builder {
     /// A constant.
     pub fn constant(&self, value: impl Into<Scalar>) -> Value {
         let value = value.into();
-        let range = if let Scalar::Int(n) = value { Range { low: n, high: n } } else { Range::FULL };
-        self.pure(Definition::Const(value), Type::Scalar(value.ty()), range, 0)
-    }
-
-    /// A table of the module, as a buffer.
-    pub fn table(&self, id: TableId) -> Value {
-        let table = self.module.table(id);
-        let length = u32::try_from(table.words().len()).map_or(Length::Dynamic, Length::Fixed);
-        let (low, high) = table.int_bounds();
-        let buffer = self.pure(Definition::Table(id), Type::Buffer(table.element(), length), Range { low, high }, 0);
-        self.state.borrow_mut().facts[buffer].read_only = true;
-        buffer
+        self.pure(Definition::Const(value), Type::Scalar(value.ty()), Range::of_constant(value), 0)
     }
 
     /// An op of `args`.
@@ -198,177 +186,6 @@ impl Builder {
         };
         let depth = self.hoisted_depth(self.deepest(&args), self.may_speculate(ty));
         self.pure(Definition::Op(op, args), ty, range, depth)
-    }
-
-    /// A buffer of `len` elements, whose type has that length if it is a constant.
-    pub fn alloc(&self, element: ScalarType, len: Value, fill: Option<Value>) -> Value {
-        let fixed = self.as_int(len).and_then(|len| u32::try_from(len).ok());
-        let fixed = fixed.filter(|&len| u64::from(len) <= Environment::MAX_ELEMENTS);
-        self.alloc_as(Type::Buffer(element, fixed.map_or(Length::Dynamic, Length::Fixed)), len, fill)
-    }
-
-    /// A buffer of exactly this type.
-    pub fn alloc_as(&self, ty: Type, len: Value, fill: Option<Value>) -> Value {
-        let result = self.fresh(ty);
-        self.push(Inst::Alloc { result, len, fill });
-        result
-    }
-
-    /// A buffer of one element, at the end of the open region at `depth`.
-    pub(crate) fn alloc_at(&self, depth: usize, element: ScalarType, fill: Value) -> Value {
-        let result = self.define(Type::Buffer(element, Length::Fixed(1)), Definition::Opaque, depth, Range::FULL);
-        self.push_at(depth, Inst::Alloc { result, len: self.constant(1_i64), fill: Some(fill) });
-        result
-    }
-
-    /// The present length of a buffer.
-    pub fn len(&self, buffer: Value) -> Value {
-        if let Some(len) = self.ty(buffer).fixed_len() {
-            return self.constant(i64::from(len));
-        }
-        let result = self.fresh(Type::INT);
-        self.push(Inst::Len { result, buffer });
-        result
-    }
-
-    /// An element of a buffer.
-    pub fn load(&self, buffer: Value, index: Value) -> Value {
-        self.load_as(Type::Scalar(self.ty(buffer).element()), buffer, index, self.depth())
-    }
-
-    /// An element or a pair. The caller vouches that nothing writes it in the open regions deeper than `stable_from`.
-    pub fn load_as(&self, ty: Type, buffer: Value, index: Value, stable_from: usize) -> Value {
-        let read_only = self.state.borrow().facts[buffer].read_only;
-        let floor = self.deepest(&[buffer, index]).max(if read_only { 0 } else { stable_from });
-        // A load that might be out of bounds has to stay behind the check of its index.
-        let movable = self.is_in_bounds(ty, buffer, index);
-        let depth = if movable { self.hoisted_depth(floor, self.may_speculate(ty)) } else { self.depth() };
-        if !read_only {
-            let result = self.define(ty, Definition::Opaque, depth, Range::FULL);
-            self.push_at(depth, Inst::Load { result, buffer, index });
-            return result;
-        }
-        if self.optimise != Optimise::Nothing
-            && !ty.is_pair()
-            && let Some(element) = self.as_int(index).and_then(|index| self.as_table(buffer)?.get(index))
-        {
-            return self.constant(element);
-        }
-        let range = if ty == Type::INT { self.range(buffer) } else { Range::FULL };
-        self.pure(Definition::Load(ty, buffer, index), ty, range, depth)
-    }
-
-    /// Writes an element or a pair.
-    pub fn store(&self, buffer: Value, index: Value, value: Value) {
-        self.push(Inst::Store { buffer, index, value });
-    }
-
-    /// Adds to an element or a pair.
-    pub fn add_to(&self, buffer: Value, index: Value, value: Value) {
-        if self.optimise == Optimise::Nothing || self.as_real(value) != Some(0.0) {
-            self.push(Inst::AddTo { buffer, index, value });
-        }
-    }
-
-    /// Stops the run unless `condition` holds. `report` is called only if the check is needed.
-    pub fn check(&self, condition: Value, severity: Severity, report: impl FnOnce() -> Option<Report>) {
-        if self.optimise == Optimise::Nothing || self.as_bool(condition) != Some(true) {
-            let report = report();
-            self.check_at(self.depth(), condition, severity, report);
-        }
-    }
-
-    /// Puts a check at the end of the open region at `depth`.
-    pub(crate) fn check_at(&self, depth: usize, condition: Value, severity: Severity, report: Option<Report>) {
-        self.push_at(depth, Inst::Check { condition, severity, report });
-        self.assume(depth, condition, true);
-    }
-
-    /// How many regions are open inside the function's body.
-    pub fn depth(&self) -> usize {
-        self.state.borrow().open.len() - 1
-    }
-
-    /// Opens a region.
-    pub fn open(&self, scope: Scope) {
-        self.state.borrow_mut().open.push(OpenRegion { scope: Some(scope), ..OpenRegion::default() });
-        if let Scope::Branch(condition, taken) = scope {
-            self.assume(self.depth(), condition, taken);
-        }
-    }
-
-    /// Opens the body of a `for` loop of `count` trips, and gives its index.
-    pub fn open_for(&self, count: Value) -> Value {
-        let trips = self.range(count);
-        self.open(if trips.low > 0 { Scope::Loop } else { Scope::OptionalLoop });
-        self.define(Type::INT, Definition::Opaque, self.depth(), Range { low: 0, high: trips.high.max(1) - 1 })
-    }
-
-    /// Closes the innermost region, for the caller to put in an instruction.
-    pub fn close(&self, yields: &[Value]) -> Region {
-        let state = &mut *self.state.borrow_mut();
-        let region = state.open.pop().expect("a region is open");
-        for value in region.numbered {
-            state.numbering.remove(&state.facts[value].definition);
-        }
-        for value in region.assumed {
-            state.facts[value].assumed = None;
-        }
-        Region { insts: region.insts, yields: yields.into() }
-    }
-
-    /// A `for` loop, whose body `body` builds from its index.
-    pub fn for_loop(&self, count: Value, body: impl FnOnce(Value)) {
-        let index = self.open_for(count);
-        body(index);
-        let body = self.close(&[]);
-        if self.optimise == Optimise::Nothing || !body.insts.is_empty() {
-            self.push(Inst::For { index, count, body, origin: self.origin() });
-        }
-    }
-
-    /// A `while` loop, whose body `body` builds; it gives the condition for another trip.
-    pub fn while_loop(&self, body: impl FnOnce() -> Value) {
-        self.open(Scope::Loop);
-        let again = body();
-        self.push(Inst::While { body: self.close(&[again]) });
-    }
-
-    /// An `if` whose regions and their yields `arm` builds, given whether the condition holds.
-    /// If the condition is known, only that arm is built, in place.
-    pub fn if_else(&self, condition: Value, mut arm: impl FnMut(bool) -> Values) -> Values {
-        if let Some(known) = self.as_bool(condition).filter(|_| self.optimise != Optimise::Nothing) {
-            return arm(known);
-        }
-        let [then, otherwise] = [true, false].map(|taken| {
-            self.open(Scope::Branch(condition, taken));
-            let yields = arm(taken);
-            self.close(&yields)
-        });
-        self.push_if(condition, then, otherwise)
-    }
-
-    /// Appends an `if` of two closed regions, and gives its results. One that only chooses between values from
-    /// outside becomes a `select`.
-    pub fn push_if(&self, condition: Value, mut then: Region, mut otherwise: Region) -> Values {
-        let choices: Vec<_> = then.yields.drain(..).zip(otherwise.yields.drain(..)).collect();
-        let is_select = |a, b| self.optimise != Optimise::Nothing && self.deepest(&[a, b]) <= self.depth();
-        let mut results = Values::new();
-        let values = choices.into_iter().map(|(a, b)| {
-            if is_select(a, b) {
-                return self.op(Op::Select, &[condition, a, b]);
-            }
-            let result = self.define(self.ty(a), Definition::Opaque, self.depth(), self.range(a).union(self.range(b)));
-            then.yields.push(a);
-            otherwise.yields.push(b);
-            results.push(result);
-            result
-        });
-        let values = values.collect();
-        if self.optimise == Optimise::Nothing || !then.insts.is_empty() || !otherwise.insts.is_empty() {
-            self.push(Inst::If { results, condition, then: Box::new(then), otherwise: Box::new(otherwise) });
-        }
-        values
     }
 
     /// The depth, no less than `floor`, just outside as many loops as an instruction can leave. Unless it may
@@ -432,24 +249,5 @@ impl Builder {
             state.open[depth].numbered.push(result);
         }
         result
-    }
-
-    /// Records that `condition` is `truth` for the rest of the open region at `depth`.
-    fn assume(&self, depth: usize, condition: Value, truth: bool) {
-        if self.as_bool(condition).is_some() {
-            return;
-        }
-        {
-            let mut state = self.state.borrow_mut();
-            state.facts[condition].assumed = Some(truth);
-            state.open[depth].assumed.push(condition);
-        }
-        match self.definition(condition) {
-            Definition::Op(Op::Not, args) => self.assume(depth, args[0], !truth),
-            Definition::Op(op @ (Op::And | Op::Or), args) if truth == (op == Op::And) => {
-                args.into_iter().for_each(|arg| self.assume(depth, arg, truth));
-            }
-            _ => {}
-        }
     }
 }

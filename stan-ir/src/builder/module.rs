@@ -41,7 +41,7 @@ impl ModuleBuilder {
     }
 
     /// Adds a remark.
-    pub fn add_remark(&self, remark: Remark) {
+    pub(super) fn add_remark(&self, remark: Remark) {
         self.0.borrow_mut().remarks.push(remark);
     }
 

@@ -101,8 +101,6 @@ impl Builder {
 
     /// Whether `index` is certainly inside `buffer`, for an access of type `ty`.
     pub fn is_in_bounds(&self, ty: Type, buffer: Value, index: Value) -> bool {
-        let range = self.range(index);
-        let lanes = if ty.is_pair() { 2 } else { 1 };
-        self.ty(buffer).fixed_len().is_some_and(|len| range.low >= 0 && range.high <= i64::from(len) - lanes)
+        self.range(index).is_within(ty, self.ty(buffer))
     }
 }

@@ -1,6 +1,6 @@
 //! Bounds on ints, which let the builder drop index and overflow checks that cannot fail.
 
-use crate::Op;
+use crate::{Op, Scalar, Type};
 
 /// The least and greatest values that an int may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,14 +12,29 @@ pub struct Range {
 }
 
 impl Range {
-    pub(super) const FULL: Self = Self { low: i64::MIN, high: i64::MAX };
+    pub(crate) const FULL: Self = Self { low: i64::MIN, high: i64::MAX };
 
-    pub(super) fn union(self, other: Self) -> Self {
+    pub(crate) fn union(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 
+    pub(crate) fn of_constant(value: Scalar) -> Self {
+        if let Scalar::Int(n) = value { Self { low: n, high: n } } else { Self::FULL }
+    }
+
+    /// That of the index of a loop, whose number of trips is in this range.
+    pub(crate) fn of_index(trips: Self) -> Self {
+        Self { low: 0, high: trips.high.max(1) - 1 }
+    }
+
+    /// Whether an access of type `ty` is inside a buffer of type `buffer`, at any index in this range.
+    pub fn is_within(self, ty: Type, buffer: Type) -> bool {
+        let lanes = if ty.is_pair() { 2 } else { 1 };
+        buffer.fixed_len().is_some_and(|len| self.low >= 0 && self.high <= i64::from(len) - lanes)
+    }
+
     /// The range of `op` over arguments in `a` and `b`.
-    pub(super) fn of_op(op: Op, a: Self, b: Self) -> Self {
+    pub(crate) fn of_op(op: Op, a: Self, b: Self) -> Self {
         let corners = |f: fn(i64, i64) -> Option<i64>| {
             let values = [f(a.low, b.low)?, f(a.low, b.high)?, f(a.high, b.low)?, f(a.high, b.high)?];
             Some(Self { low: values.into_iter().min()?, high: values.into_iter().max()? })

@@ -21,6 +21,15 @@ impl Evaluator {
             Self::Ternary(f) => f(arg(0), arg(1), arg(2)),
         }
     }
+
+    /// Where its code is.
+    pub fn address(self) -> *const () {
+        match self {
+            Self::Unary(f) => f as *const (),
+            Self::Binary(f) => f as *const (),
+            Self::Ternary(f) => f as *const (),
+        }
+    }
 }
 
 macro_rules! evaluator {

@@ -40,7 +40,28 @@ macro_rules! primitives {
             Math(Math),
         }
 
+        /// The ops in the order of [`Op::all`], up to the first mathematical function.
+        enum Position {
+            $($variant,)* Select, Pack, First, Second, Math,
+        }
+
         impl Op {
+            /// How many ops there are.
+            pub const COUNT: usize = Position::Math as usize + Math::ALL.len();
+
+            /// Its position among [all](Self::all), for indexing a table.
+            #[inline]
+            pub fn index(self) -> usize {
+                match self {
+                    $(Self::$variant => Position::$variant as usize,)*
+                    Self::Select => Position::Select as usize,
+                    Self::Pack => Position::Pack as usize,
+                    Self::First => Position::First as usize,
+                    Self::Second => Position::Second as usize,
+                    Self::Math(function) => Position::Math as usize + function as usize,
+                }
+            }
+
             /// Every op.
             pub fn all() -> impl Iterator<Item = Self> {
                 let primitives = [$(Self::$variant,)* Self::Select, Self::Pack, Self::First, Self::Second];
@@ -83,18 +104,18 @@ macro_rules! primitives {
                 }
             }
 
-            /// Its value on well-typed scalars, all given as [bits](Scalar::to_bits).
+            /// Its value on well-typed scalars, all given as [bits](Scalar::to_bits). It ignores any past its own.
             ///
             /// # Panics
             /// On `pack`, `first` and `second`, which are not functions from scalars to a scalar.
-            #[inline]
+            #[inline(always)]
             pub fn evaluate_bits(self, args: &[u64]) -> u64 {
                 match (self, args) {
-                    $((Self::$variant, &[$($arg),*]) => {
+                    $((Self::$variant, &[$($arg,)* ..]) => {
                         $(let $arg = <$ty>::from_word($arg);)*
                         <$result>::to_word($eval)
                     })*
-                    (Self::Select, &[condition, a, b]) => if condition != 0 { a } else { b },
+                    (Self::Select, &[condition, a, b, ..]) => if condition != 0 { a } else { b },
                     (Self::Math(function), _) => {
                         function.evaluator().call(|position| f64::from_bits(args[position])).to_bits()
                     }

@@ -206,8 +206,7 @@ impl Printer<'_> {
     fn kernel(&self, call: &KernelCall, keyword: &str, buffers: impl Display, f: &mut Formatter) -> fmt::Result {
         write!(f, "{keyword} {}[{}]({}) {buffers}", call.kernel.name, self.list(&call.ints), self.list(&call.inputs))?;
         if let Some(callback) = call.callback {
-            let functions = [callback.function].into_iter().chain(callback.jacobian);
-            write!(f, " callback({})", commas(functions.map(|id| self.callee(id))))?;
+            write!(f, " callback({})", commas(callback.functions().map(|id| self.callee(id))))?;
         }
         self.note(call.context, f)
     }

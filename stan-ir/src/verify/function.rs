@@ -320,7 +320,7 @@ impl<'m> Checker<'m> {
         let culprit = call.outputs.first().copied();
         require(call.callback.is_some() == call.kernel.has_callback, Rule::Callback, culprit)?;
         let Some(callback) = call.callback else { return Ok(()) };
-        for (id, outputs) in [(callback.function, 1)].into_iter().chain(callback.jacobian.map(|id| (id, 2))) {
+        for (id, outputs) in callback.functions().zip(1..) {
             let function = self.callee(id)?;
             let mut types = function.params.iter().chain(&function.outputs).map(|&value| function.types.get(value));
             let has_signature = [function.params.len(), function.outputs.len()] == [2, outputs]

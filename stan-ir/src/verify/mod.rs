@@ -14,13 +14,32 @@ use crate::text::{function_label, value_label};
 use crate::{FuncId, Module, Value};
 
 /// A module that obeys every [`Rule`]. It is immutable, and cheap to clone.
+///
+/// No rule bounds an index, so backends check each access as it runs, unless the module is [trusted](Self::trusted).
 #[derive(Clone, Debug)]
-pub struct Verified(Arc<Module>);
+pub struct Verified {
+    module: Arc<Module>,
+    is_trusted: bool,
+}
 
 impl Verified {
+    /// Lets compiled code do without checks of its own.
+    ///
+    /// # Safety
+    /// No run of the module, on any input that it is given, may be *malformed* in the sense of `docs/ir.md`.
+    #[must_use]
+    pub unsafe fn trusted(self) -> Self {
+        Self { is_trusted: true, ..self }
+    }
+
+    /// Whether someone has vouched for its indices.
+    pub fn is_trusted(&self) -> bool {
+        self.is_trusted
+    }
+
     /// The module, for a pass to change.
     pub fn into_module(self) -> Module {
-        Arc::unwrap_or_clone(self.0)
+        Arc::unwrap_or_clone(self.module)
     }
 }
 
@@ -28,7 +47,7 @@ impl Deref for Verified {
     type Target = Module;
 
     fn deref(&self) -> &Module {
-        &self.0
+        &self.module
     }
 }
 
@@ -48,12 +67,12 @@ pub struct VerifyError {
 
 impl Module {
     /// The most regions that may enclose an instruction, not counting its function's body.
-    pub const MAX_NESTING: usize = 2_000;
+    pub const MAX_NESTING: usize = 8_000;
 
     /// Checks every [`Rule`], in time proportional to the number of operands.
     pub fn verify(self) -> Result<Verified, VerifyError> {
         self.check_rules()?;
-        Ok(Verified(Arc::new(self)))
+        Ok(Verified { module: Arc::new(self), is_trusted: false })
     }
 
     /// Makes the checks of [`verify`](Self::verify), and leaves the module with the caller.

@@ -36,7 +36,7 @@ rules! {
     DefinedOnce "defined-once",
     /// A value is used only after its definition, and inside the region that defines it.
     InScope "in-scope",
-    /// At most 2,000 regions enclose an instruction.
+    /// At most 8,000 regions enclose an instruction.
     Nesting "nesting",
     /// An op's arguments have types that its signature accepts.
     OpSignature "op-signature",

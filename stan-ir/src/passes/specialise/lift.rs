@@ -1,8 +1,9 @@
 //! Takes out of a recurrence the dear work that does not depend on earlier trips, and does it for all trips at once.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::execute::{Budget, Executor};
+use super::budget::Budget;
+use super::execute::Executor;
 use super::memory::{Memory, Tile};
 use super::query::Planner;
 use super::strategy::has_call;
@@ -14,19 +15,23 @@ use crate::{Definition, Finding, Function, Inst, Module, Optimise, Region, Scala
 const MIN_TRIPS: i64 = 16;
 
 pub(in crate::passes) fn run(module: Module) -> Module {
-    let (budget, definitions) = (Budget::of(&module), module.functions.values().map(Definitions::new));
-    let has_work =
-        module.functions.values().zip(definitions).any(|(function, definitions)| {
-            function.body.insts.iter().any(|inst| recurrence(&definitions, inst).is_some())
-        });
-    if !has_work || module.functions.values().any(Function::has_pairs) {
+    let find = |function: &Function| {
+        let definitions = Definitions::new(function);
+        let loops = function.body.insts.iter().enumerate();
+        loops.filter_map(|(position, inst)| Some((position, recurrence(&definitions, inst)?))).collect()
+    };
+    // For each function, the trips of its recurrences by their positions in its body.
+    let recurrences: Vec<FxHashMap<usize, usize>> = module.functions.values().map(find).collect();
+    if recurrences.iter().all(FxHashMap::is_empty) || module.functions.values().any(Function::has_pairs) {
         return module;
     }
+    let (budget, mut recurrences) = (Budget::of(&module), recurrences.into_iter());
     rewrite_functions(module, |module, source| {
-        let (r, definitions) = (&Rewriter::new(module, source, Optimise::KeepDerivatives), Definitions::new(source));
-        for inst in &source.body.insts {
-            match (recurrence(&definitions, inst).filter(|&trips| trips <= budget.rows), inst) {
-                (Some(trips), &Inst::For { index, ref body, origin, .. }) => {
+        let r = &Rewriter::new(module, source, Optimise::KeepDerivatives);
+        let recurrences = recurrences.next().expect("functions are rewritten in order");
+        for (position, inst) in source.body.insts.iter().enumerate() {
+            match (recurrences.get(&position), inst) {
+                (Some(&trips), &Inst::For { index, ref body, origin, .. }) if trips <= budget.rows => {
                     r.b.at(origin, || lift(r, budget, inst, (index, trips, body)));
                 }
                 _ => r.copy(inst),
@@ -39,8 +44,8 @@ pub(in crate::passes) fn run(module: Module) -> Module {
 /// The number of trips of a long loop that calls a function, and cannot be vectorised as it stands.
 fn recurrence(definitions: &Definitions, inst: &Inst) -> Option<usize> {
     let Inst::For { index, count, ref body, .. } = *inst else { return None };
-    let trips = definitions.int(count).filter(|&trips| trips >= MIN_TRIPS)?;
-    (has_call(body) && !has_independent_trips(definitions, (index, count, body), |_| true)).then_some(trips as usize)
+    let trips = definitions.int(count).filter(|&trips| trips >= MIN_TRIPS)?.try_into().ok()?;
+    (has_call(body) && !has_independent_trips(definitions, (index, count, body), |_| true)).then_some(trips)
 }
 
 fn lift(r: &Rewriter, budget: Budget, whole: &Inst, (index, trips, body): (Value, usize, &Region)) {

@@ -8,6 +8,7 @@
 //!
 //! A nest that cannot be run in that way, or only past a budget, is copied as it is.
 
+mod budget;
 mod execute;
 mod kernel;
 pub(super) mod lift;
@@ -27,7 +28,8 @@ use crate::{
     Access, Finding, Inst, KernelCall, Length, Module, ModuleBuilder, Obstacle, Op, Optimise, Region, ScalarType, Type,
     Value,
 };
-use execute::{Budget, Executor};
+use budget::Budget;
+use execute::Executor;
 use kernel::Calls;
 use memory::{Memory, Tile};
 pub(super) use product::is_thin as is_thin_product;

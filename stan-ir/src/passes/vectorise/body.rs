@@ -86,6 +86,23 @@ pub(super) struct Body {
     /// The keys of `nodes`, each after its operands.
     pub order: Vec<Value>,
     pub effects: Vec<(Effect, Guard)>,
+    /// For each bool that an op of the body computes.
+    conditions: FxHashMap<Value, Sources>,
+}
+
+/// What a condition is made from.
+#[derive(Clone, Copy, Default)]
+struct Sources {
+    /// Reals that differ between trips.
+    reals: bool,
+    /// Ints, or bools from memory or from outside the loop.
+    others: bool,
+}
+
+impl Sources {
+    fn union(self, other: Self) -> Self {
+        Self { reals: self.reals | other.reals, others: self.others | other.others }
+    }
 }
 
 /// What flattening needs to know of the function around the loop.
@@ -141,9 +158,9 @@ impl Body {
                     self.effects.push((Effect::AddTo { buffer, index, value }, guard.clone()));
                 }
                 Inst::Check { condition, severity, .. } => {
-                    let effect = match self.is_about_reals(around, condition) {
-                        true => Effect::Deferred { condition, severity },
-                        false => Effect::Immediate { condition, severity },
+                    let effect = match self.sources(around, condition) {
+                        Sources { reals: true, others: false } => Effect::Deferred { condition, severity },
+                        _ => Effect::Immediate { condition, severity },
                     };
                     self.effects.push((effect, guard.clone()));
                 }
@@ -163,9 +180,14 @@ impl Body {
 
     fn op(&mut self, around: &Surroundings, result: Value, op: Op, args: Values) -> Option<()> {
         // An int that came from a real could be an index, with a deferred check as its only guard.
-        let makes_int_of_real = (around.ty)(result) == Type::INT
-            && args.iter().any(|&arg| self.varies(arg) && self.is_about_reals(around, arg));
-        (!makes_int_of_real).then(|| self.define(result, Node::Op(op, args)))
+        let sources = args.iter().map(|&arg| self.sources(around, arg)).fold(Sources::default(), Sources::union);
+        match (around.ty)(result) {
+            Type::INT if sources.reals => return None,
+            Type::BOOL => _ = self.conditions.insert(result, sources),
+            _ => {}
+        }
+        self.define(result, Node::Op(op, args));
+        Some(())
     }
 
     /// Whether an earlier effect may change this element, so that a load of it would have to follow that effect.
@@ -179,13 +201,10 @@ impl Body {
         })
     }
 
-    fn is_about_reals(&self, around: &Surroundings, value: Value) -> bool {
-        match self.nodes.get(&value) {
-            Some(Node::Op(_, args)) if (around.ty)(value) == Type::BOOL => {
-                args.iter().filter(|&&arg| self.varies(arg)).all(|&arg| self.is_about_reals(around, arg))
-            }
-            _ => (around.ty)(value) == Type::REAL,
-        }
+    fn sources(&self, around: &Surroundings, value: Value) -> Sources {
+        let is_real = (around.ty)(value) == Type::REAL;
+        let plain = Sources { reals: is_real && self.varies(value), others: !is_real };
+        self.conditions.get(&value).copied().unwrap_or(plain)
     }
 
     /// Adds `value` to an element on every trip, taking out the logs that a product can stand for.

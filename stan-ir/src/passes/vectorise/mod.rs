@@ -11,10 +11,10 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{Rewriter, rewrite_functions};
-use crate::analysis::{Definitions, has_independent_trips, use_counts};
+use crate::analysis::{Definitions, has_independent_trips, ranges, use_counts};
 use crate::{
-    Builder, Finding, Inst, Int, Math, Module, Obstacle, Op, Optimise, Real, Region, ScalarType, Severity, Staged,
-    Type, Value,
+    Builder, Finding, Inst, Int, Math, Module, Obstacle, Op, Optimise, Range, Real, Region, ScalarType, Severity,
+    Staged, Type, Value,
 };
 use body::{Body, Effect, Node, Surroundings};
 use lanes::{Lanes, Trips};
@@ -35,7 +35,8 @@ const LONG_LOOP: i64 = 256;
 pub(super) fn run(module: Module) -> Module {
     rewrite_functions(module, |module, source| {
         let r = &Rewriter::new(module, source, Optimise::KeepValues);
-        Vectoriser { r, b: &r.b, definitions: Definitions::new(source), uses: use_counts(source) }.region(&source.body);
+        let (definitions, ranges) = (Definitions::new(source), ranges(source, &|table| module.table(table)));
+        Vectoriser { r, b: &r.b, definitions, ranges, uses: use_counts(source) }.region(&source.body);
         r.finish()
     })
 }
@@ -44,6 +45,7 @@ struct Vectoriser<'a> {
     r: &'a Rewriter<'a>,
     b: &'a Builder,
     definitions: Definitions<'a>,
+    ranges: SecondaryMap<Value, Range>,
     uses: SecondaryMap<Value, u32>,
 }
 
@@ -108,13 +110,8 @@ impl<'a> Vectoriser<'a> {
             b.remark(Finding::Unvectorised(Obstacle::Recurrence));
             return None;
         }
-        // A copy of the body, built only to be dropped, lets the builder work out the ranges of its indices.
-        r.set(index, b.open_for(trips.value()));
-        r.copy_region(region);
-        b.close(&[]);
         let ty = |value| r.source.types[value];
-        let is_in_bounds =
-            |buffer, index| r.try_get(index).is_some_and(|index| b.is_in_bounds(Type::REAL, r.get(buffer), index));
+        let is_in_bounds = |buffer, index| self.ranges[index].is_within(Type::REAL, ty(buffer));
         let around =
             Surroundings { definitions: &self.definitions, uses: &self.uses, ty: &ty, is_in_bounds: &is_in_bounds };
         let Some((stages, body)) =

@@ -5,13 +5,14 @@ mod loops;
 
 use rustc_hash::FxHashMap;
 
+use super::budget::Budget;
 use super::memory::{Buffers, Memory, Tile};
 use super::order::Order;
 use super::query::{Demand, Goal};
 use super::strategy;
 use super::term::{Column, Data, Part, Rows, Term, Terms};
 use crate::passes::Rewriter;
-use crate::{Access, Inst, Module, Obstacle, Op, Region, Severity, TableId, Value};
+use crate::{Access, Inst, Obstacle, Op, Region, Severity, TableId, Value};
 
 /// The most instructions that unrolling may add to a nest.
 const UNROLLING_FUEL: usize = 3000;
@@ -41,25 +42,6 @@ struct Frame {
     values: FxHashMap<Value, Term>,
     /// If the rows are the trips of a loop.
     order: Option<Order>,
-}
-
-/// How large the data may grow.
-#[derive(Clone, Copy)]
-pub(super) struct Budget {
-    pub rows: usize,
-    pub words: usize,
-}
-
-impl Budget {
-    /// However small the data, a nest may have this many rows, and columns may take this many words.
-    const FREE: Self = Self { rows: 1 << 17, words: 1 << 24 };
-
-    pub fn of(module: &Module) -> Self {
-        let entry = module.entry();
-        let inputs = entry.params.iter().filter_map(|&param| entry.types[param].fixed_len()).map(|len| len as usize);
-        let given: usize = module.tables.values().map(|table| table.words().len()).chain(inputs).sum();
-        Self { rows: Self::FREE.rows.max(2 * given), words: Self::FREE.words + 8 * given }
-    }
 }
 
 pub(super) struct Executor<'a> {

@@ -119,11 +119,11 @@ impl Planner<'_> {
         if key.count < rows {
             self.b.remark(Finding::Merged { rows, distinct: key.count });
             let atoms: Vec<Term> = pieces.iter().map(|piece| piece.addend.atom).collect();
-            let (representatives, groups) = self.terms.representatives(key, rows, &atoms);
+            let grouping @ (representatives, _) = self.terms.representatives(key, rows, &atoms);
             for Piece { goal, addend, .. } in &mut pieces {
-                addend.atom = self.terms.select(addend.atom, representatives);
-                if *goal == Goal::Sum {
-                    addend.weight = self.terms.totals(addend.weight, groups, key.count);
+                match goal {
+                    Goal::Sum => *addend = self.terms.merged(*addend, grouping),
+                    Goal::Check(_) => addend.atom = self.terms.select(addend.atom, representatives),
                 }
             }
         }

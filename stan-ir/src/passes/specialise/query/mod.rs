@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use sum::{Demand, Goal};
 
-use super::term::{Addend, Data, Form, Part, Rows, Splitting, Term, Terms};
+use super::term::{Data, Form, Part, Rows, Splitting, Term, Terms};
 use crate::{Builder, Finding, Op, ScalarType, TableId, Value};
 use emit::Effect;
 
@@ -162,10 +162,10 @@ impl<'a> Planner<'a> {
         }
         self.b.remark(Finding::Merged { rows: indices.len, distinct });
         let additions = addends.into_iter().zip(keys).map(|(addend, key)| {
-            let (representatives, groups) = self.terms.representatives(key, indices.len, &[]);
-            let [index, atom] = [indices.numbers, addend.atom].map(|term| self.terms.select(term, representatives));
-            let weight = self.terms.totals(addend.weight, groups, key.count);
-            (key.count, index, self.terms.product(Addend { weight, atom, ..addend }))
+            let grouping @ (representatives, _) = self.terms.representatives(key, indices.len, &[]);
+            let (index, merged) =
+                (self.terms.select(indices.numbers, representatives), self.terms.merged(addend, grouping));
+            (key.count, index, self.terms.product(merged))
         });
         additions.collect()
     }

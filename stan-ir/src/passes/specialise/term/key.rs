@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Data, Form, Node, Rows, Term, Terms, Total};
+use super::{Addend, Data, Form, Node, Rows, Term, Terms, Total};
 use crate::ScalarType;
 
 /// If this many rows are nearly all distinct, the rest are taken to be so too.
@@ -127,6 +127,12 @@ impl Terms {
             Rows { numbers: self.select(firsts.numbers, order), ..order },
             Rows { numbers: self.select(ranks.numbers, groups), ..groups },
         )
+    }
+
+    /// `addend` on the [representatives](Self::representatives) of some groups, each with the weight of its whole group.
+    pub fn merged(&mut self, addend: Addend, (representatives, groups): (Rows, Rows)) -> Addend {
+        let atom = self.select(addend.atom, representatives);
+        Addend { atom, weight: self.totals(addend.weight, groups, representatives.len), ..addend }
     }
 
     /// For each of `count` groups, the sum of the `weights` of its rows.

@@ -271,7 +271,7 @@ impl Terms {
         let at = |row| {
             let mut words = [0; 3];
             words.iter_mut().zip(&args).for_each(|(word, arg)| *word = arg.word(row));
-            op.evaluate_bits(&words[..args.len()])
+            op.evaluate_bits(&words)
         };
         let Some(rows) = args.iter().find_map(Data::rows) else {
             return self.constant(Scalar::from_bits(element, at(0)));
