@@ -2,13 +2,16 @@
 
 mod assignment;
 mod call;
+mod call_graph;
 mod data_only;
 mod declaration;
+mod exit;
 mod expression;
 mod function;
 mod guide;
 mod higher_order;
 mod names;
+mod operation;
 mod overload;
 mod statement;
 
@@ -49,11 +52,12 @@ pub(crate) fn check(tree: &Tree, sources: &SourceMap, library: &dyn Library) -> 
         program,
         patterns: FxHashMap::default(),
         overloads: FxHashMap::default(),
-        uses: function::Uses::default(),
+        calls: call_graph::CallGraph::default(),
         visible: FxHashMap::default(),
         declared: Vec::new(),
         place: Place::default(),
         nodes: 0,
+        deepest: 0,
     };
     checker.functions()?;
     for (block, body) in &tree.blocks {
@@ -85,7 +89,7 @@ struct Checker<'a> {
     patterns: FxHashMap<String, Option<Rc<Patterns>>>,
     /// The user's functions, by name.
     overloads: FxHashMap<&'a str, Vec<FunctionId>>,
-    uses: function::Uses,
+    calls: call_graph::CallGraph,
     /// The variables in scope. Stan has no shadowing, so one map serves all scopes.
     visible: FxHashMap<&'a str, VariableId>,
     /// The keys of `visible`, oldest first.
@@ -93,6 +97,8 @@ struct Checker<'a> {
     place: Place,
     /// Counts towards [`limits::NODES`].
     nodes: usize,
+    /// The greatest [`Place::depth`] so far, in this function or else in the blocks.
+    deepest: usize,
 }
 
 /// Where in the program the checker is.
@@ -103,8 +109,14 @@ struct Place {
     in_guide: bool,
     function: Option<FunctionId>,
     loops: usize,
-    statement_depth: usize,
-    expression_depth: usize,
+    /// Counts towards [`limits::NESTING`].
+    nesting: usize,
+    /// Counts towards [`limits::DEPTH`].
+    depth: usize,
+    /// The `return` statements so far.
+    returns: usize,
+    /// The `break` and `continue` statements so far, other than in loops that have ended.
+    loop_jumps: usize,
     /// Whether this is the size of a block's top-level variable.
     in_global_size: bool,
     /// The variable whose initial value this is, until that value reads it.
@@ -122,9 +134,25 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn count_node(&mut self, span: Span) -> Result<()> {
-        self.nodes += 1;
-        if self.nodes > limits::NODES { Err(Error::from(Limit::Nodes).at(span)) } else { Ok(()) }
+    fn count_nodes(&mut self, count: usize, span: Span) -> Result<()> {
+        self.nodes = self.nodes.saturating_add(count);
+        Limit::Nodes.require(self.nodes, span)
+    }
+
+    fn reach_depth(&mut self, depth: usize, span: Span) -> Result<()> {
+        self.deepest = self.deepest.max(depth);
+        Limit::Depth.require(depth, span)
+    }
+
+    /// Runs `body` one level further in, at a statement or an expression.
+    fn deeper<T>(&mut self, span: Span, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = self.place.depth;
+        self.count_nodes(1, span)?;
+        self.reach_depth(outer + 1, span)?;
+        self.place.depth += 1;
+        let result = body(self);
+        self.place.depth = outer;
+        result
     }
 
     /// Runs `body`, and then forgets the variables that it declared.

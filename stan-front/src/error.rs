@@ -1,7 +1,5 @@
 //! Everything that can be wrong with a program, and the words for it.
 
-use std::fmt;
-
 use crate::{
     limits::Limit,
     source::{Location, Severity, SourceMap, Span},
@@ -354,19 +352,5 @@ impl Permission {
             Permission::LeaveLoop => "in a loop",
             Permission::Return => "in a function",
         }
-    }
-}
-
-impl fmt::Display for Block {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Block::Functions => "functions",
-            Block::Data => "data",
-            Block::TransformedData => "transformed data",
-            Block::Parameters => "parameters",
-            Block::TransformedParameters => "transformed parameters",
-            Block::Model => "model",
-            Block::GeneratedQuantities => "generated quantities",
-        })
     }
 }

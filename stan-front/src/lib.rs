@@ -42,7 +42,7 @@ use std::io;
 
 pub use check::similar;
 pub use error::Diagnostic;
-use error::{Error, Fault};
+use error::Fault;
 use signature::Library;
 use source::{SourceMap, Span};
 
@@ -67,16 +67,9 @@ pub fn check(
     includes: Includes,
     library: &dyn Library,
 ) -> Result<typed::Program, Diagnostic> {
-    let fits = source.len() <= limits::SOURCE_BYTES;
-    let mut sources = SourceMap::new(name, if fits { source } else { "" });
-    let tree = if fits {
-        syntax::parse(&mut sources, includes)
-    } else {
-        Err(Error::from(limits::Limit::SourceBytes).at(Span::default()))
-    };
-    tree.and_then(|tree| check::check(&tree, &sources, library)).map_err(|Fault { error, span }| Diagnostic {
-        error,
-        span,
-        sources,
-    })
+    let fits = limits::Limit::SourceBytes.require(source.len(), Span::default());
+    let mut sources = SourceMap::new(name, if fits.is_ok() { source } else { "" });
+    fits.and_then(|()| syntax::parse(&mut sources, includes))
+        .and_then(|tree| check::check(&tree, &sources, library))
+        .map_err(|Fault { error, span }| Diagnostic { error, span, sources })
 }

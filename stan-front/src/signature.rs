@@ -76,11 +76,9 @@ pub trait Library {
 
 /// The types that one overload takes and returns.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Signature {
-    /// The type of each argument.
-    pub arguments: Vec<Type>,
-    /// The type of the result.
-    pub returns: Type,
+pub(crate) struct Signature {
+    pub(crate) arguments: Vec<Type>,
+    pub(crate) returns: Type,
 }
 
 impl fmt::Display for Signature {
@@ -89,14 +87,9 @@ impl fmt::Display for Signature {
     }
 }
 
-/// Each signature that the patterns in `text` stand for, once.
-pub fn signatures(text: &str) -> Result<Vec<Signature>, PatternError> {
-    Ok(Patterns::parse(text)?.signatures())
-}
-
-/// [`signatures`], spelled as `stanc --dump-stan-math-signatures` spells them.
+/// Each signature that the patterns in `text` stand for, once, as `stanc --dump-stan-math-signatures` spells it.
 pub fn expand(name: &str, text: &str) -> Result<Vec<String>, PatternError> {
-    Ok(signatures(text)?.iter().map(|signature| format!("{name}{signature}")).collect())
+    Ok(Patterns::parse(text)?.signatures().iter().map(|signature| format!("{name}{signature}")).collect())
 }
 
 /// The overloads seen so far that need the fewest promotions. More than one is an ambiguity.

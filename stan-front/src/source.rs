@@ -1,6 +1,6 @@
 //! Places in a program's text, and messages that point at them.
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::{fmt, iter, ops::Range, sync::Arc};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
@@ -51,13 +51,21 @@ struct File {
     name: String,
     text: Arc<str>,
     start: u32,
+    /// The offset within `text` of each line.
+    lines: Arc<[u32]>,
 }
 
 impl File {
+    /// How many lines come before the one that holds `offset`, and the range of that one without its newline.
+    fn line(&self, offset: usize) -> (usize, Range<usize>) {
+        let before = self.lines.partition_point(|&start| start as usize <= offset) - 1;
+        let end = self.lines.get(before + 1).map_or(self.text.len(), |&next| next as usize - 1);
+        (before, self.lines[before] as usize..end)
+    }
+
     fn locate(&self, offset: usize) -> Location<'_> {
-        let mut lines = self.text[..offset].rsplit('\n');
-        let column = lines.next().map_or(0, |line| line.chars().count()) + 1;
-        Location { file: &self.name, line: lines.count() + 1, column }
+        let (before, line) = self.line(offset);
+        Location { file: &self.name, line: before + 1, column: self.text[line.start..offset].chars().count() + 1 }
     }
 }
 
@@ -69,7 +77,7 @@ pub struct SourceMap {
 
 impl SourceMap {
     /// A map of one file, which starts at offset 0.
-    pub fn new(name: &str, text: &str) -> Self {
+    pub(crate) fn new(name: &str, text: &str) -> Self {
         let mut map = SourceMap { files: Vec::new() };
         map.add(name, text);
         map
@@ -79,7 +87,8 @@ impl SourceMap {
     pub(crate) fn add(&mut self, name: &str, text: &str) -> (Arc<str>, u32) {
         let start = self.end();
         let text: Arc<str> = text.trim_start_matches('\u{feff}').into();
-        self.files.push(File { name: name.to_owned(), text: text.clone(), start });
+        let lines = iter::once(0).chain(text.match_indices('\n').map(|(newline, _)| newline as u32 + 1)).collect();
+        self.files.push(File { name: name.to_owned(), text: text.clone(), start, lines });
         (text, start)
     }
 
@@ -87,6 +96,11 @@ impl SourceMap {
     pub(crate) fn end(&self) -> u32 {
         // The gap of one byte gives the end of each file an offset of its own.
         self.files.last().map_or(0, |file| file.start + file.text.len() as u32 + 1)
+    }
+
+    /// How many files it holds, counting one each time that it is included.
+    pub(crate) fn file_count(&self) -> usize {
+        self.files.len()
     }
 
     /// The name and text of the first file.
@@ -117,8 +131,7 @@ impl SourceMap {
     /// The whole line on which `span` starts, without its newline.
     pub fn line(&self, span: Span) -> Span {
         let (file, range) = self.resolve(span);
-        let start = file.text[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
-        let end = file.text[start..].find('\n').map_or(file.text.len(), |len| start + len);
+        let (_, Range { start, end }) = file.line(range.start);
         Span { start: file.start + start as u32, end: file.start + end as u32 }
     }
 
@@ -138,14 +151,18 @@ impl SourceMap {
     pub fn render(&self, severity: Severity, span: Span, message: &str, help: Option<&str>) -> String {
         let (file, range) = self.resolve(span);
         let first_line = file.text[range.clone()].lines().next().map_or(0, str::len);
-        let mark = AnnotationKind::Primary.span(range.start..range.start + first_line);
+        // The renderer reads all that it is given. It needs the line before only to mark the very end of a file.
+        let (before, Range { start, .. }) = file.line(range.start.saturating_sub(1));
+        let end = file.text.len().min(file.line(range.start).1.end + 1);
+        let mark = AnnotationKind::Primary.span(range.start - start..range.start - start + first_line);
+        let snippet = Snippet::source(&file.text[start..end]).line_start(before + 1).path(&file.name);
         let level = match severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
         let report = level
             .primary_title(message)
-            .element(Snippet::source(&*file.text).path(&file.name).annotation(mark))
+            .element(snippet.annotation(mark))
             .elements(help.map(|help| Level::HELP.message(help)));
         Renderer::plain().render(&[report])
     }

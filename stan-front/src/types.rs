@@ -66,6 +66,22 @@ impl Type {
         }
     }
 
+    /// The most array dimensions and tuples that lie around any one number, vector or matrix.
+    pub(crate) fn depth(&self) -> usize {
+        match self.unwrap_arrays() {
+            (Type::Tuple(fields), arrays) => arrays + 1 + fields.iter().map(Type::depth).max().unwrap_or(0),
+            (_, arrays) => arrays,
+        }
+    }
+
+    /// How many fields its tuples have in all.
+    pub(crate) fn field_count(&self) -> usize {
+        match self.unwrap_arrays().0 {
+            Type::Tuple(fields) => fields.iter().map(|field| 1 + field.field_count()).sum(),
+            _ => 0,
+        }
+    }
+
     /// Whether this is `int`, `real` or `complex`.
     pub fn is_scalar(&self) -> bool {
         matches!(self, Type::Int | Type::Real | Type::Complex)
@@ -85,7 +101,7 @@ impl Type {
     }
 
     /// How many steps along int → real → complex turn this type into `target`, if any do.
-    pub fn promotion_cost(&self, target: &Type) -> Option<u32> {
+    pub(crate) fn promotion_cost(&self, target: &Type) -> Option<u32> {
         match (self, target) {
             (Type::Array(from), Type::Array(to)) => from.promotion_cost(to),
             (Type::Tuple(from), Type::Tuple(to)) if from.len() == to.len() => {
@@ -102,7 +118,7 @@ impl Type {
     }
 
     /// The least type to which both types promote.
-    pub fn join(&self, other: &Type) -> Option<Type> {
+    pub(crate) fn join(&self, other: &Type) -> Option<Type> {
         match (self, other) {
             (Type::Array(a), Type::Array(b)) => Some(a.join(b)?.array(1)),
             (Type::Tuple(a), Type::Tuple(b)) if a.len() == b.len() => {

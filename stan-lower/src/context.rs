@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use stanlift_front::source::Span;
 use stanlift_front::typed::Program;
 use stanlift_ir::{
-    Bool, Builder, CallbackRef, Cell, FuncId, Inst, Int, KernelCall, Message, ModuleBuilder, Optimise, Origin, Real,
-    Report, Severity, Staged, Value,
+    Bool, Builder, CallbackRef, Cell, Environment, FuncId, Inst, Int, KernelCall, Message, ModuleBuilder, Optimise,
+    Origin, Real, Report, Severity, Staged, Value,
 };
 use stanlift_kernels::Kernel;
 use stanlift_kernels::random::Generator;
@@ -76,40 +76,39 @@ pub enum Domain {
 impl Domain {
     fn test(self, number: Number<'_>) -> (Bool<'_>, &'static str) {
         // Ints are compared as ints, so that what is known of their ranges can settle the check.
-        let (positive, non_negative, at_most_one, not_nan, finite, below_infinity): (
-            Test,
-            Test,
-            Test,
-            Test,
-            Test,
-            Test,
-        ) = match number {
-            Number::Int(_) => {
-                let always: Test = |n| n.builder().bool(true);
-                (|n| n.int().gt(0), |n| n.int().ge(0), |n| n.int().le(1), always, always, always)
-            }
-            _ => (
-                |x| x.real().gt(0.0),
-                |x| x.real().ge(0.0),
-                |x| x.real().le(1.0),
-                |x| !x.real().is_nan(),
-                |x| x.real().is_finite(),
-                |x| x.real().lt(f64::INFINITY),
-            ),
+        let holds = match number {
+            Number::Int(n) => match self {
+                Self::NotNan | Self::Finite => n.builder().bool(true),
+                Self::Positive | Self::PositiveFinite => n.gt(0),
+                Self::NonNegative | Self::NonNegativeFinite => n.ge(0),
+                Self::Probability => n.ge(0) & n.le(1),
+            },
+            _ => self.test_real(number.real()),
         };
+        let expected = match self {
+            Self::NotNan => "a number",
+            Self::Finite => "finite",
+            Self::Positive => "positive",
+            Self::PositiveFinite => "positive and finite",
+            Self::NonNegative => "at least 0",
+            Self::NonNegativeFinite => "finite and at least 0",
+            Self::Probability => "between 0 and 1",
+        };
+        (holds, expected)
+    }
+
+    fn test_real(self, x: Real<'_>) -> Bool<'_> {
         match self {
-            Self::NotNan => (not_nan(number), "a number"),
-            Self::Finite => (finite(number), "finite"),
-            Self::Positive => (positive(number), "positive"),
-            Self::PositiveFinite => (positive(number) & below_infinity(number), "positive and finite"),
-            Self::NonNegative => (non_negative(number), "at least 0"),
-            Self::NonNegativeFinite => (non_negative(number) & below_infinity(number), "finite and at least 0"),
-            Self::Probability => (non_negative(number) & at_most_one(number), "between 0 and 1"),
+            Self::NotNan => !x.is_nan(),
+            Self::Finite => x.is_finite(),
+            Self::Positive => x.gt(0.0),
+            Self::PositiveFinite => x.gt(0.0) & x.lt(f64::INFINITY),
+            Self::NonNegative => x.ge(0.0),
+            Self::NonNegativeFinite => x.ge(0.0) & x.lt(f64::INFINITY),
+            Self::Probability => x.ge(0.0) & x.le(1.0),
         }
     }
 }
-
-type Test = for<'a> fn(Number<'a>) -> Bool<'a>;
 
 impl<'a> Context<'a> {
     /// The context at the start of a function, with a target of its own that nothing else sees.
@@ -176,6 +175,17 @@ impl<'a> Context<'a> {
             let holes = vec!["{}"; a.dims.len()].join(" x ");
             let sizes: Vec<Number> = a.dims.iter().chain(&b.dims).map(|&size| size.into()).collect();
             self.fail_unless(same, format_args!("{a_name} has size {holes}, but {b_name} has size {holes}"), &sizes);
+        }
+    }
+
+    /// Stops inference if a value has too many numbers, even one that is never stored: its count would be wrong.
+    pub fn require_room(self, shape: &Shape<'a>) {
+        let limit = Environment::MAX_ELEMENTS.cast_signed();
+        let most = shape.dims.iter().map(|size| self.b.range(size.value()).high.max(0)).fold(1, i64::saturating_mul);
+        if most > limit {
+            let holes = vec!["{}"; shape.dims.len()].join(" x ");
+            let text = format_args!("a size of {holes} is too large; one value may hold {limit} numbers");
+            self.fail_unless(shape.count().le(limit), text, &Vec::from_iter(shape.dims.iter().map(|&it| it.into())));
         }
     }
 

@@ -35,6 +35,7 @@ fn what_is_unambiguous_is_accepted() {
         ("array[5] int", "[3.0, 1e5, -0, true, false]", "[3,100000,0,1,0]"),
         ("vector[6]", r#"[NaN, "nan", Infinity, "+inf", -Inf, "-Infinity"]"#, "[NaN,NaN,inf,inf,-inf,-inf]"),
         ("real", "[2.5]", "2.5"),
+        ("vector[3]", "[1, -0, 3000000000]", "[1,-0,3000000000]"),
         ("matrix[1, 1]", "2.5", "[[2.5]]"),
         ("array[2] matrix[2, 2]", "[[[1, 2], [3, 4]], [[5, 6], [7, 8]]]", "[[[1,2],[3,4]],[[5,6],[7,8]]]"),
         ("complex_matrix[2, 2]", "[[[1, 2], [3, 4]], [[5, 6], [7, 8]]]", "[[(1,2),(3,4)],[(5,6),(7,8)]]"),
@@ -113,7 +114,7 @@ fn malformed_json_is_refused_with_its_place() {
         the data are not valid JSON: at line 1, column 7, expected a well-formed string but found `"`
         the data are not valid JSON: at line 1, column 7, expected a value but found `NA`
         the data are not valid JSON: at line 1, column 4, expected the end of the text but found `é`
-        the data are not valid JSON: at line 1, column 134, expected less nesting but found `[`"#]].assert_eq(&refusals.join("\n"));
+        the data are not valid JSON: at line 1, column 134, expected at most 128 arrays and objects within one another but found `[`"#]].assert_eq(&refusals.join("\n"));
 }
 
 #[test]

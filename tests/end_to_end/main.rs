@@ -17,6 +17,7 @@ mod handlers;
 mod language;
 mod layout;
 mod likelihood;
+mod limits;
 mod minibatch;
 #[cfg(any(feature = "native", feature = "wasm"))]
 mod networks;

@@ -10,7 +10,7 @@ use crate::{
     error::{Error, ReadOnly, Result, Role},
     source::Span,
     syntax::ast::{self, ExprId, Operator},
-    typed::{Access, Call, Expr, ExprKind, Index, LValue, Origin, StatementKind, Unpacked, VariableId},
+    typed::{Access, Expr, ExprKind, Index, LValue, Origin, StatementKind, Unpacked, VariableId},
     types::Type,
     warning::WarningKind,
 };
@@ -22,13 +22,6 @@ impl Unpacked {
             Unpacked::Tuple(targets) => Type::Tuple(targets.iter().map(Unpacked::ty).collect()),
         }
     }
-
-    fn places(&self) -> Vec<&LValue> {
-        match self {
-            Unpacked::Place(place) => vec![place],
-            Unpacked::Tuple(targets) => targets.iter().flat_map(Unpacked::places).collect(),
-        }
-    }
 }
 
 impl LValue {
@@ -37,31 +30,14 @@ impl LValue {
         let fields = self.path.iter().filter_map(|step| if let Access::Field(k) = step { Some(*k) } else { None });
         std::iter::once(self.variable.index()).chain(fields).collect()
     }
-
-    fn index_values(&self) -> impl Iterator<Item = &Expr> {
-        let indices = self.path.iter().flat_map(|step| if let Access::Index(list) = step { &list[..] } else { &[] });
-        indices.flat_map(Index::values)
-    }
 }
 
 /// The first of `variables` that `index` reads. Stan does not look between further square brackets.
 fn first_read(index: &Expr, variables: &BTreeSet<VariableId>) -> Option<VariableId> {
-    let read = |part| first_read(part, variables);
     match &index.kind {
         ExprKind::Variable(id) => variables.get(id).copied(),
-        ExprKind::Index(inner, _) | ExprKind::Field(inner, _) | ExprKind::Promote(inner) => read(inner),
-        ExprKind::And(left, right) | ExprKind::Or(left, right) => read(left).or_else(|| read(right)),
-        ExprKind::Conditional { condition, then, otherwise } => {
-            [condition, then, otherwise].into_iter().find_map(|part| read(part))
-        }
-        ExprKind::Call(Call { arguments: parts, .. })
-        | ExprKind::Array(parts)
-        | ExprKind::RowVector(parts)
-        | ExprKind::Matrix(parts)
-        | ExprKind::Tuple(parts) => parts.iter().find_map(read),
-        ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Imaginary(_) | ExprKind::Function(_) | ExprKind::Target => {
-            None
-        }
+        ExprKind::Index(container, _) => first_read(container, variables),
+        _ => index.operands().into_iter().find_map(|operand| first_read(operand, variables)),
     }
 }
 

@@ -76,10 +76,10 @@ impl Checker<'_> {
         self.bind(name, arguments, span)
     }
 
-    fn callee(&mut self, name: &str, overload: &Overload) -> Callee {
+    fn callee(&mut self, name: &str, overload: &Overload, span: Span) -> Callee {
         match overload.function {
             Some(id) => {
-                self.record_use(id);
+                self.record_use(id, span);
                 Callee::User(id)
             }
             None => Callee::Library(name.to_owned()),
@@ -92,7 +92,7 @@ impl Checker<'_> {
         let Some(overload) = self.overload(name, &given, span)? else {
             return Err(self.no_overload(name, given).at(span));
         };
-        let callee = self.callee(name, &overload);
+        let callee = self.callee(name, &overload, span);
         self.check_data_arguments(&callee, &arguments).map_err(|error| error.at(span))?;
         let arguments = promote_each(arguments, &overload.signature.arguments);
         Ok((Call { callee, arguments, normalised: true }, overload.signature.returns))
@@ -137,11 +137,7 @@ impl Checker<'_> {
         if !matches!(bound.ty, Type::Int | Type::Real) {
             return Err(wrong_type(&bound, Role::TruncationPoint, "an integer or a real number"));
         }
-        let unpromoted = |value: &Expr| match &value.kind {
-            ExprKind::Promote(inner) => inner.ty.clone(),
-            _ => value.ty.clone(),
-        };
-        let given: Vec<_> = [&bound].into_iter().chain(parameters).map(unpromoted).collect();
+        let given: Vec<_> = [&bound].into_iter().chain(parameters).map(|it| it.unpromoted().ty.clone()).collect();
         let mut resolve = |suffix: &str| {
             let name = format!("{stem}_{suffix}");
             match self.overload(&name, &given, bound.span)? {
@@ -155,7 +151,7 @@ impl Checker<'_> {
         let elements: Vec<_> = given.iter().map(Type::scalar).collect();
         let by_element = two_sided.then(|| self.overload(&name, &elements, bound.span).ok().flatten());
         let overload = by_element.flatten().unwrap_or(overload);
-        let cumulative = self.callee(&name, &overload);
+        let cumulative = self.callee(&name, &overload, bound.span);
         let argument_types = overload.signature.arguments;
         Ok(Truncation { bound: promote(bound, &argument_types[0]), cumulative, argument_types })
     }

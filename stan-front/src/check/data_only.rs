@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::{
     error::Error,
-    typed::{Block, Callee, Expr, ExprKind, FunctionId, Index, Origin},
+    typed::{Block, Callee, Expr, ExprKind, FunctionId, Origin},
     types::Type,
 };
 
@@ -43,11 +43,9 @@ impl Checker<'_> {
     }
 
     /// Stan decides this from declarations, not from the flow of values.
-    pub(super) fn is_data(&self, value: &Expr) -> bool {
-        let all = |values: &[Expr]| values.iter().all(|value| self.is_data(value));
+    fn is_data(&self, value: &Expr) -> bool {
         match &value.kind {
             _ if self.place.block == Block::GeneratedQuantities => true,
-            ExprKind::Int(_) | ExprKind::Real(_) | ExprKind::Imaginary(_) | ExprKind::Function(_) => true,
             ExprKind::Target => false,
             ExprKind::Variable(id) => {
                 value.ty.is_discrete()
@@ -57,19 +55,9 @@ impl Checker<'_> {
                         Origin::Global(Block::Data | Block::TransformedData) | Origin::Argument { data_only: true }
                     )
             }
-            ExprKind::Call(call) => (value.ty.is_discrete() && !call.callee.is_operator()) || all(&call.arguments),
-            ExprKind::Promote(inner) => self.is_data(inner),
-            ExprKind::And(left, right) | ExprKind::Or(left, right) => self.is_data(left) && self.is_data(right),
-            ExprKind::Conditional { condition, then, otherwise } => {
-                [condition, then, otherwise].iter().all(|part| self.is_data(part))
-            }
-            ExprKind::Index(container, indices) => {
-                self.is_data(container) && indices.iter().flat_map(Index::values).all(|index| self.is_data(index))
-            }
+            ExprKind::Call(call) if value.ty.is_discrete() && !call.callee.is_operator() => true,
             ExprKind::Field(tuple, position) => self.is_field_data(tuple, *position),
-            ExprKind::Array(parts) | ExprKind::RowVector(parts) | ExprKind::Matrix(parts) | ExprKind::Tuple(parts) => {
-                all(parts)
-            }
+            _ => value.operands().into_iter().all(|operand| self.is_data(operand)),
         }
     }
 

@@ -60,7 +60,7 @@ impl Checker<'_> {
     }
 
     fn sized_type(&mut self, ty: &SizedType<ExprId>, site: Site) -> Result<SizedType> {
-        self.count_node(site.span)?;
+        self.count_nodes(1, site.span)?;
         match ty {
             SizedType::Array(size, element) => {
                 Ok(SizedType::Array(self.size(*size, site)?, Box::new(self.sized_type(element, site)?)))

@@ -3,12 +3,11 @@
 use super::{Checker, names};
 use crate::{
     error::{Error, Fault, Permission, Result, Role},
-    limits::{self, Limit},
+    limits::Limit,
     source::Span,
     syntax::ast::{self, ExprId, Operator},
-    typed::{Block, Call, Callee, Expr, ExprKind, Index, Origin, VariableId},
+    typed::{Block, Expr, ExprKind, Index, Origin, VariableId},
     types::Type,
-    warning::WarningKind,
 };
 
 /// An expression without its span.
@@ -84,25 +83,15 @@ pub(super) fn indexed_type(container: &Type, indices: &[Index], span: Span) -> R
 
 impl Checker<'_> {
     pub(super) fn expression(&mut self, id: ExprId) -> Result<Expr> {
-        let ast::Expr { kind, span } = &self.tree[id];
-        let (kind, ty) = self.deeper(*span, |checker| checker.expression_kind(kind, *span))?;
-        Ok(Expr { kind, ty, span: *span })
+        let span = self.tree[id].span;
+        let (kind, ty) = self.deeper(span, |checker| checker.expression_kind(id, span))?;
+        Limit::TypeDepth.require(ty.depth(), span)?;
+        self.count_nodes(ty.field_count(), span)?;
+        Ok(Expr { kind, ty, span: span })
     }
 
-    /// Runs `body` one level further into an expression.
-    pub(super) fn deeper<T>(&mut self, span: Span, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.count_node(span)?;
-        if self.place.expression_depth == limits::EXPRESSION_DEPTH {
-            return Err(Error::from(Limit::ExpressionDepth).at(span));
-        }
-        self.place.expression_depth += 1;
-        let result = body(self);
-        self.place.expression_depth -= 1;
-        result
-    }
-
-    fn expression_kind(&mut self, kind: &ast::ExprKind, span: Span) -> Result<Typed> {
-        match kind {
+    fn expression_kind(&mut self, id: ExprId, span: Span) -> Result<Typed> {
+        match &self.tree[id].kind {
             ast::ExprKind::Int => {
                 let value = self.digits(span).parse().map_err(|_| Error::IntegerTooLarge.at(span))?;
                 Ok((ExprKind::Int(value), Type::Int))
@@ -115,6 +104,7 @@ impl Checker<'_> {
             }
             ast::ExprKind::Call(call) => self.value_call(call, span),
             ast::ExprKind::Unary(operator, operand) => self.operation(*operator, &[*operand], span),
+            ast::ExprKind::Binary(Operator::Add | Operator::Subtract, _) => self.sum(id),
             ast::ExprKind::Binary(operator, operands) => self.operation(*operator, operands, span),
             ast::ExprKind::And(left, right) => self.logical(ExprKind::And, *left, *right),
             ast::ExprKind::Or(left, right) => self.logical(ExprKind::Or, *left, *right),
@@ -175,36 +165,6 @@ impl Checker<'_> {
         }
         self.place.initialising.take_if(|initialising| *initialising == id);
         Ok((ExprKind::Variable(id), variable.ty.clone()))
-    }
-
-    fn operation(&mut self, operator: Operator, ids: &[ExprId], span: Span) -> Result<Typed> {
-        let operands = self.expressions(ids)?;
-        if operator.is_ordering()
-            && matches!(self.tree[ids[0]].kind, ast::ExprKind::Binary(inner, _) if inner.is_ordering())
-        {
-            self.warn(WarningKind::ChainedComparison, span);
-        }
-        self.apply_operator(operator, operands, span)
-    }
-
-    fn apply_operator(&mut self, operator: Operator, operands: Vec<Expr>, span: Span) -> Result<Typed> {
-        let given = types_of(&operands);
-        let on_integers = given == [Type::Int, Type::Int];
-        if operator == Operator::Divide && on_integers {
-            self.warn(WarningKind::IntegerDivision, span);
-        }
-        let name = match (operator, &given[..]) {
-            (Operator::Divide, [left, Type::Matrix | Type::ComplexMatrix]) if !left.is_scalar() => "mdivide_right",
-            _ => operator.function(),
-        };
-        match self.library_overload(name, &given).filter(|_| on_integers || operator != Operator::IntegerDivide) {
-            Some(signature) => {
-                let arguments = promote_each(operands, &signature.arguments);
-                let call = Call { callee: Callee::Library(name.to_owned()), arguments, normalised: true };
-                Ok((ExprKind::Call(call), signature.returns))
-            }
-            None => Err(Error::OperatorTypes { operator: operator.symbol().to_owned(), operands: given }.at(span)),
-        }
     }
 
     fn condition(&mut self, id: ExprId) -> Result<Box<Expr>> {

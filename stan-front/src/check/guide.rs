@@ -100,17 +100,6 @@ fn literal(expr: &Expr) -> Option<f64> {
     }
 }
 
-fn constraint(ty: &SizedType) -> &Constraint {
-    match ty {
-        SizedType::Array(_, element) => constraint(element),
-        SizedType::Real(constraint)
-        | SizedType::Vector(constraint, _)
-        | SizedType::RowVector(constraint, _)
-        | SizedType::Matrix(constraint, ..) => constraint,
-        _ => &Constraint::None,
-    }
-}
-
 impl Checker<'_> {
     /// Checks the guide's blocks, which see the data and then the parameters, but nothing computed from those.
     pub(super) fn guide(&mut self) -> Result<Option<Guide>> {
@@ -144,10 +133,12 @@ impl Checker<'_> {
 
     /// The declared type of a variable of the `parameters` block.
     fn latent_type(&self, variable: VariableId) -> Option<&SizedType> {
-        self.program.parameters.iter().find_map(|statement| match &statement.kind {
-            StatementKind::Declare(declaration) if declaration.variable == variable => Some(&declaration.ty),
+        // The block holds only declarations, whose variables are numbered in order.
+        let declaration = |position: usize| match &self.program.parameters.get(position)?.kind {
+            StatementKind::Declare(declaration) => Some(declaration),
             _ => None,
-        })
+        };
+        declaration(variable.index().checked_sub(declaration(0)?.variable.index())?).map(|it| &it.ty)
     }
 
     /// Refuses a guide's draw of, or assignment to, a block's variable, unless that is a real parameter of the model.
@@ -181,7 +172,7 @@ impl Checker<'_> {
         };
         let is_elementwise = matches!(support, Support::Interval(..));
         let arguments = self.draw_arguments(&density, &target, parameters, is_elementwise, span)?;
-        if self.latent_type(target.variable).is_some_and(|ty| support.leaves(constraint(ty), &arguments)) {
+        if self.latent_type(target.variable).is_some_and(|ty| support.leaves(ty.constraint(), &arguments)) {
             let name = self.program[target.variable].name.clone();
             return fault(GuideFault::LeavesSupport { distribution: distribution.to_owned(), name }, span);
         }

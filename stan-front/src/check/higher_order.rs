@@ -236,7 +236,7 @@ impl Checker<'_> {
             let (name, function) = (call.name.to_owned(), written.to_owned());
             return Err(Error::UnsuitableFunction { name, function, expected }.at(call.span));
         };
-        self.record_use(id);
+        self.record_use(id, span);
         call.checked.push(Expr { kind: ExprKind::Function(id), ty: Type::Function, span });
         Ok(id)
     }

@@ -1,12 +1,12 @@
 //! Statements other than declarations and assignments.
 
 use super::{
-    Checker,
+    Checker, Place,
     expression::{coerce, wrong_type},
 };
 use crate::{
     error::{Error, Permission, Result, Role},
-    limits::{self, Limit},
+    limits::{GROUP, Limit},
     source::Span,
     syntax::ast::{self, ExprId, Printer, StatementId},
     typed::{Block, Expr, Origin, Printable, Statement, StatementKind, VariableId},
@@ -18,9 +18,10 @@ impl Checker<'_> {
     pub(super) fn statements(&mut self, ids: &[StatementId], is_global: bool) -> Result<Vec<Statement>> {
         let block = self.place.block;
         let only_declarations = matches!(block, Block::Data | Block::Parameters);
-        let mut output = Vec::with_capacity(ids.len());
+        let (mut output, depth) = (Vec::with_capacity(ids.len()), self.place.depth);
+        let jumps = |place: &Place| place.returns + place.loop_jumps;
         for &id in ids {
-            let ast::Statement { kind, span } = &self.tree[id];
+            let (ast::Statement { kind, span }, earlier) = (&self.tree[id], jumps(&self.place));
             match kind {
                 ast::StatementKind::Empty => {}
                 ast::StatementKind::Declare(ty, names)
@@ -31,7 +32,10 @@ impl Checker<'_> {
                 _ if only_declarations => return Err(Error::OnlyDeclarations { block }.at(*span)),
                 _ => output.push(self.statement(id)?),
             }
+            // What follows a jump is in effect its `else`.
+            self.place.depth += (jumps(&self.place) - earlier).min(GROUP);
         }
+        self.place.depth = depth;
         Ok(output)
     }
 
@@ -42,12 +46,10 @@ impl Checker<'_> {
 
     fn statement(&mut self, id: StatementId) -> Result<Statement> {
         let span = self.tree[id].span;
-        if self.place.statement_depth == limits::NESTING {
-            return Err(Error::from(Limit::Nesting).at(span));
-        }
-        self.place.statement_depth += 1;
-        let kind = self.statement_kind(id, span)?;
-        self.place.statement_depth -= 1;
+        self.place.nesting += 1;
+        Limit::Nesting.require(self.place.nesting, span)?;
+        let kind = self.deeper(span, |checker| checker.statement_kind(id, span))?;
+        self.place.nesting -= 1;
         Ok(Statement { kind, span })
     }
 
@@ -84,10 +86,8 @@ impl Checker<'_> {
                 Ok(StatementKind::For { variable, lower, upper, body })
             }
             Untyped::ForEach(name, container, body) => self.for_each(*name, *container, *body),
-            Untyped::Break => self.require(Permission::LeaveLoop, "break", span).map(|()| StatementKind::Break),
-            Untyped::Continue => {
-                self.require(Permission::LeaveLoop, "continue", span).map(|()| StatementKind::Continue)
-            }
+            Untyped::Break => self.loop_jump("break", span).map(|()| StatementKind::Break),
+            Untyped::Continue => self.loop_jump("continue", span).map(|()| StatementKind::Continue),
             Untyped::Return(value) => self.returned(*value, span).map(StatementKind::Return),
             Untyped::Print(printer, items) => self.print(*printer, items),
             Untyped::Block(body) => self.braces(body).map(StatementKind::Block),
@@ -108,6 +108,7 @@ impl Checker<'_> {
         let (mut branches, mut rest) = (Vec::new(), Some(first));
         while let Some(&ast::StatementKind::If(condition, then, otherwise)) = rest.map(|id| &self.tree[id].kind) {
             branches.push((self.integer(condition, Role::Condition)?, self.statement(then)?));
+            self.place.depth += usize::from(branches.len() < GROUP);
             rest = otherwise;
         }
         let otherwise = rest.map(|id| self.statement(id).map(Box::new)).transpose()?;
@@ -115,10 +116,16 @@ impl Checker<'_> {
     }
 
     fn loop_body(&mut self, body: StatementId) -> Result<Box<Statement>> {
+        let Place { loops, loop_jumps, .. } = self.place;
         self.place.loops += 1;
         let body = self.statement(body)?;
-        self.place.loops -= 1;
+        (self.place.loops, self.place.loop_jumps) = (loops, loop_jumps);
         Ok(Box::new(body))
+    }
+
+    fn loop_jump(&mut self, keyword: &str, span: Span) -> Result<()> {
+        self.place.loop_jumps += 1;
+        self.require(Permission::LeaveLoop, keyword, span)
     }
 
     fn for_body(&mut self, name: Span, ty: Type, body: StatementId) -> Result<(VariableId, Box<Statement>)> {
@@ -138,6 +145,7 @@ impl Checker<'_> {
 
     fn returned(&mut self, value: Option<ExprId>, span: Span) -> Result<Option<Expr>> {
         self.require(Permission::Return, "return", span)?;
+        self.place.returns += 1;
         let expected = self.place.function.map_or(Type::Void, |id| self.program[id].returns.clone());
         match (value, expected) {
             (None, Type::Void) => Ok(None),

@@ -5,7 +5,7 @@ use super::ast::{
 };
 use crate::{
     error::{Error, Fault, GuideFault, Result},
-    limits::{self, Limit},
+    limits::Limit,
     source::{SourceMap, Span},
     typed::{Block, Constraint, SizedType, Structure},
     types::Type,
@@ -94,13 +94,23 @@ impl<'a> Builder<'a> {
         Error::OldArraySyntax { rewritten }.at(name.to(sizes))
     }
 
-    pub(super) fn dimensions(count: usize, span: Span) -> Result<usize> {
-        if count <= limits::ARRAY_DIMENSIONS { Ok(count) } else { Err(Error::from(Limit::ArrayDimensions).at(span)) }
+    pub(super) fn array_type(sizes: Vec<ExprId>, element: SizedType<ExprId>, span: Span) -> Result<SizedType<ExprId>> {
+        Limit::TypeDepth.require(sizes.len() + element.unsized_type().depth(), span)?;
+        Ok(sizes.into_iter().rfold(element, |element, size| SizedType::Array(size, Box::new(element))))
     }
 
-    pub(super) fn array_type(sizes: Vec<ExprId>, element: SizedType<ExprId>, span: Span) -> Result<SizedType<ExprId>> {
-        Self::dimensions(sizes.len(), span)?;
-        Ok(sizes.into_iter().rfold(element, |element, size| SizedType::Array(size, Box::new(element))))
+    pub(super) fn unsized_array(dimensions: usize, element: Type, span: Span) -> Result<Type> {
+        Limit::TypeDepth.require(dimensions + element.depth(), span).map(|()| element.array(dimensions))
+    }
+
+    pub(super) fn tuple_type(fields: Vec<SizedType<ExprId>>, span: Span) -> Result<SizedType<ExprId>> {
+        let tuple = SizedType::Tuple(fields);
+        Limit::TypeDepth.require(tuple.unsized_type().depth(), span).map(|()| tuple)
+    }
+
+    pub(super) fn unsized_tuple(fields: Vec<Type>, span: Span) -> Result<Type> {
+        let tuple = Type::Tuple(fields.into());
+        Limit::TypeDepth.require(tuple.depth(), span).map(|()| tuple)
     }
 
     pub(super) fn unsized_type(&self, name: TypeName, keyword: Span) -> Result<Type> {

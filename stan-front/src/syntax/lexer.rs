@@ -6,7 +6,7 @@ use super::token::Token;
 use crate::{
     Includes,
     error::{Error, Fault, Result},
-    limits::{self, Limit},
+    limits::Limit,
     source::{SourceMap, Span},
 };
 
@@ -62,9 +62,8 @@ impl Splicer<'_> {
             }
             _ => {}
         }
-        if self.nesting > limits::NESTING {
-            return Err(Error::from(Limit::Nesting).at(span));
-        }
+        Limit::Nesting.require(self.nesting, span)?;
+        Limit::Tokens.require(self.tokens.len() + 1, span)?;
         self.tokens.push((token, span));
         Ok(())
     }
@@ -73,14 +72,11 @@ impl Splicer<'_> {
         if self.open_files.iter().any(|open| open == path) {
             return Err(Error::IncludeCycle { path: path.to_owned() }.at(span));
         }
-        if self.open_files.len() > limits::INCLUDE_DEPTH {
-            return Err(Error::from(Limit::IncludeDepth).at(span));
-        }
+        Limit::IncludeDepth.require(self.open_files.len(), span)?;
+        Limit::Includes.require(self.sources.file_count(), span)?;
         let text = (self.includes)(path)
             .map_err(|cause| Error::IncludeFailed { path: path.to_owned(), cause: cause.to_string() }.at(span))?;
-        if self.sources.end() as usize + text.len() > limits::SOURCE_BYTES {
-            return Err(Error::from(Limit::SourceBytes).at(span));
-        }
+        Limit::SourceBytes.require(self.sources.end() as usize + text.len(), span)?;
         let (text, offset) = self.sources.add(path, &text);
         self.open_files.push(path.to_owned());
         self.file(&text, offset)?;

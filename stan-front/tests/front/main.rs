@@ -52,7 +52,7 @@ fn includes(path: &str) -> io::Result<String> {
         "faulty.stan" => Ok("real x;\nreal x;".into()),
         "cycle.stan" => Ok("#include cycle.stan".into()),
         _ if path.starts_with("deeper") => Ok(format!("#include {path}_")),
-        _ if path.starts_with("doubling") && path.len() < 50 => Ok(format!("#include {path}_\n{:999}", "").repeat(2)),
+        _ if path.starts_with("doubling") && path.len() < 50 => Ok(format!("#include {path}_\n").repeat(2)),
         _ if path.starts_with("doubling") => Ok(String::new()),
         _ => Err(io::ErrorKind::NotFound.into()),
     }

@@ -2,7 +2,7 @@
 
 use stanlift_front::source::Span;
 
-/// Text that is not JSON.
+/// Text that is not JSON, or that is past a limit on its nesting or its names.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the data are not valid JSON: at line {line}, column {column}, expected {expected} but found {found}")]
 pub struct JsonError {
@@ -30,6 +30,7 @@ pub struct DataError {
 
 /// What is wrong with a value. Its text follows the value's name.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Defect {
     /// There is none.
     #[error("is missing from the data")]
@@ -84,6 +85,12 @@ pub enum Defect {
         /// How many numbers it holds.
         found: usize,
     },
+    /// It holds more numbers than this limit.
+    #[error("is too large in the data: one value may hold {0} numbers")]
+    TooMany(usize),
+    /// The system refused the memory for its numbers.
+    #[error("is too large in the data for the memory that is available")]
+    OutOfMemory,
     /// The data make it so large that a draw would have more columns than this limit.
     #[error(
         "is too large: the parameters, transformed parameters and generated quantities may hold {0} numbers in all"

@@ -1,12 +1,13 @@
 //! Fits data to a declaration.
 
+use rustc_hash::FxHashSet;
 use stanlift_front::typed::{Block, Origin, Program, VariableId};
-use stanlift_ir::{ScalarType, Table};
+use stanlift_ir::Table;
 
 use super::error::{sized, tuple_of};
-use super::{Array, Data, DataError, Datum, Defect, Flaw, count};
+use super::{Array, Data, DataError, Datum, Defect, Flaw};
 use crate::model::{Constant, Extent};
-use crate::value::{Form, Kind, Tree};
+use crate::value::Tree;
 
 impl Data {
     /// The value of a variable that is declared with these sizes.
@@ -30,9 +31,9 @@ impl Data {
     }
 
     fn similar(&self, program: &Program, name: &str) -> Option<String> {
-        let data = || program.variables.iter().filter(|variable| variable.origin == Origin::Global(Block::Data));
-        let unused = self.0.keys().map(String::as_str).filter(|&key| data().all(|variable| variable.name != key));
-        stanlift_front::similar(name, unused)
+        let data = program.variables.iter().filter(|variable| variable.origin == Origin::Global(Block::Data));
+        let declared: FxHashSet<_> = data.map(|variable| variable.name.as_str()).collect();
+        stanlift_front::similar(name, self.0.keys().map(String::as_str).filter(|key| !declared.contains(key)))
     }
 }
 
@@ -53,7 +54,7 @@ fn fit(given: &Tree<Array>, declared: &Tree<Extent>) -> Result<Tree<Constant>, F
     }
     match (given, declared) {
         (Tree::Leaf(array), Tree::Leaf(extent)) => {
-            Ok(Tree::Leaf(Constant { extent: extent.clone(), table: table(array, extent)? }))
+            Ok(Tree::Leaf(Constant { extent: extent.clone(), table: array.table(extent)? }))
         }
         (Tree::Tuple(given), Tree::Tuple(declared)) if given.len() == declared.len() => {
             let fields = given.iter().zip(declared).enumerate();
@@ -72,54 +73,4 @@ pub(super) fn describe<T>(tree: &Tree<T>, sizes: impl Fn(&T) -> &Vec<usize>) -> 
         Tree::Leaf(leaf) => sized(sizes(leaf)),
         Tree::Tuple(fields) => tuple_of(fields.len()),
     }
-}
-
-/// The numbers of `array`, as a variable of this extent holds them in memory.
-fn table(array: &Array, extent: &Extent) -> Result<Table, Flaw> {
-    let declared: Vec<_> = extent.sizes.iter().copied().chain((extent.kind == Kind::Complex).then_some(2)).collect();
-    let words = array.numbers.words();
-    // R and NumPy do not keep a scalar apart from an array of one.
-    if array.sizes != declared && (words.len(), count(&declared)) != (1, 1) {
-        return Err(Defect::Sizes { found: array.sizes.clone(), declared }.into());
-    }
-    match (extent.kind, extent.form, &extent.sizes[..]) {
-        (Kind::Int, ..) => {
-            let int =
-                |(position, &word)| whole(f64::from_bits(word)).map_err(|defect| locate(defect, position, &declared));
-            Ok(Table::new(ScalarType::Int, words.iter().enumerate().map(int).collect::<Result<_, _>>()?))
-        }
-        (kind, Form::Matrix, &[.., rows, cols]) if rows > 1 && cols > 1 => {
-            Ok(Table::new(ScalarType::Real, by_columns(words, rows, cols, kind.width() as usize)))
-        }
-        _ => Ok(array.numbers.clone()),
-    }
-}
-
-/// The word that holds `number` as an int.
-fn whole(number: f64) -> Result<u64, Defect> {
-    match number as i32 {
-        int if f64::from(int) == number => Ok(i64::from(int).cast_unsigned()),
-        _ if number.fract() == 0.0 => Err(Defect::IntRange(number)),
-        _ => Err(Defect::NotWhole(number)),
-    }
-}
-
-/// The flaw of an array of these sizes that has a defect at `position`.
-fn locate(defect: Defect, position: usize, sizes: &[usize]) -> Flaw {
-    let outwards = |(flaw, position): (Flaw, usize), size: &usize| (flaw.in_element(position % size), position / size);
-    sizes.iter().rev().fold((defect.into(), position), outwards).0
-}
-
-/// Matrices that lie row by row, with `width` words a number, laid column by column.
-pub(super) fn by_columns(words: &[u64], rows: usize, cols: usize, width: usize) -> Vec<u64> {
-    let mut transposed = vec![0; words.len()];
-    let each = count(&[rows, cols, width]);
-    for (from, to) in words.chunks(each).zip(transposed.chunks_mut(each)) {
-        for (row, numbers) in from.chunks(cols * width).enumerate() {
-            for (col, number) in numbers.chunks(width).enumerate() {
-                to[(col * rows + row) * width..][..width].copy_from_slice(number);
-            }
-        }
-    }
-    transposed
 }

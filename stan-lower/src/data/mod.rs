@@ -1,5 +1,6 @@
 //! A program's data, as flat arrays that have not yet met their declarations.
 
+mod array;
 mod error;
 mod fit;
 mod json;
@@ -7,8 +8,7 @@ mod read;
 
 use std::collections::BTreeMap;
 
-use stanlift_ir::Table;
-
+use array::Array;
 pub use error::{DataError, Defect, JsonError};
 
 use crate::value::Tree;
@@ -63,13 +63,6 @@ impl Data {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Datum(Result<Tree<Array>, Flaw>);
 
-/// Numbers, last index fastest. Every `int` is exact as a real, so the declaration alone decides which they are.
-#[derive(Clone, Debug, PartialEq)]
-struct Array {
-    sizes: Vec<usize>,
-    numbers: Table,
-}
-
 /// Why a value fits no declaration.
 #[derive(Clone, Debug, PartialEq)]
 struct Flaw {
@@ -101,12 +94,12 @@ impl Datum {
     /// An array, vector or matrix of these `sizes`, from its `numbers` with the last index fastest: a matrix goes row
     /// by row. Complex numbers take a last size of 2, for their real and imaginary parts.
     pub fn array(sizes: &[usize], numbers: impl IntoIterator<Item = impl Into<f64>>) -> Self {
-        let numbers = Table::reals(numbers.into_iter().map(Into::into));
-        let (sizes, found) = (sizes.to_vec(), numbers.words().len());
+        let words: Vec<_> = numbers.into_iter().map(|number| number.into().to_bits()).collect();
+        let (sizes, found) = (sizes.to_vec(), words.len());
         if count(&sizes) != found {
             return Self(Err(Defect::Count { sizes, found }.into()));
         }
-        Self(Ok(Tree::Leaf(Array { sizes, numbers })))
+        Self(Ok(Tree::Leaf(Array::new(sizes, words))))
     }
 
     /// A tuple. For an array of tuples, give each field the array's sizes before its own.
@@ -129,7 +122,7 @@ impl Datum {
 
 /// Joins values along a new first dimension.
 fn stack(elements: &[&Tree<Array>]) -> Result<Tree<Array>, Flaw> {
-    let empty = Tree::Leaf(Array { sizes: Vec::new(), numbers: Table::reals([]) });
+    let empty = Tree::Leaf(Array::new(Vec::new(), Vec::new()));
     let first = elements.first().copied().unwrap_or(&empty);
     let is_alike = |element: &&Tree<Array>| match (first, element) {
         (Tree::Leaf(first), Tree::Leaf(element)) => first.sizes == element.sizes,
@@ -142,9 +135,8 @@ fn stack(elements: &[&Tree<Array>]) -> Result<Tree<Array>, Flaw> {
     }
     match first {
         Tree::Leaf(Array { sizes, .. }) => {
-            let words = elements.iter().flat_map(|element| element.leaf().numbers.words());
-            let numbers = Table::reals(words.map(|&word| f64::from_bits(word)));
-            Ok(Tree::Leaf(Array { sizes: [&[elements.len()], &sizes[..]].concat(), numbers }))
+            let words = elements.iter().flat_map(|element| element.leaf().reals()).map(f64::to_bits).collect();
+            Ok(Tree::Leaf(Array::new([&[elements.len()], &sizes[..]].concat(), words)))
         }
         Tree::Tuple(fields) => {
             let field = |k| stack(&Vec::from_iter(elements.iter().map(|element| &element.fields()[k])));

@@ -7,7 +7,7 @@ use std::ops::BitOr;
 use rustc_hash::FxHashSet;
 use stanlift_front::source::Span;
 use stanlift_front::typed::{
-    Access, Block, Call, Callee, Expr, ExprKind, FunctionId, FunctionKind, LValue, Origin, Program, Statement,
+    Block, Call, Callee, Expr, ExprKind, FunctionId, FunctionKind, Index, LValue, Origin, Program, Statement,
     StatementKind, Unpacked, Variable, VariableId,
 };
 use stanlift_front::types::Type;
@@ -72,13 +72,13 @@ impl<'p> Flow<'p> {
             (ExprKind::Target, _) => Sources::LIKELIHOOD,
             (_, Some(("size" | "rows" | "cols" | "num_elements" | "dims", _))) => Sources::SIZE,
             (ExprKind::Index(container, indices), _) => {
-                self.of_expression(container) | self.of_all(syntax::index_operands(indices)).choosing()
+                self.of_expression(container) | self.of_all(indices.iter().flat_map(Index::values)).choosing()
             }
             (ExprKind::Conditional { condition, then, otherwise }, _) => {
                 self.of_expression(condition).choosing() | self.of_all([&**then, otherwise])
             }
             _ => {
-                let sources = self.of_all(syntax::operands(expr));
+                let sources = self.of_all(expr.operands());
                 let may_be_likelihood = runs_users_code(expr) && sources.parameters && sources.measurements;
                 if may_be_likelihood { sources | Sources::LIKELIHOOD } else { sources }
             }
@@ -86,7 +86,8 @@ impl<'p> Flow<'p> {
     }
 
     pub fn of_site(&self, site: Site<'_>) -> Sources {
-        let (variate, all) = (self.of_expression(site.variate()), self.of_all(&site.density.arguments));
+        let variate = self.of_expression(site.variate());
+        let all = variate | self.of_all(&site.density.arguments[1..]);
         match (variate.parameters && !variate.measurements, site.is_censored(self.program)) {
             (true, false) => Sources::PRIOR,
             (false, _) if all.parameters => all | Sources::LIKELIHOOD,
@@ -153,7 +154,7 @@ impl<'p> Walk<'_, 'p> {
             }
             StatementKind::Unpack { targets, value } => {
                 let sources = self.evaluate([value], place);
-                self.unpack(targets, sources, place);
+                targets.iter().flat_map(Unpacked::places).for_each(|target| self.assign(target, sources, place));
             }
             StatementKind::TargetIncrement(terms) => {
                 self.evaluate([terms], place);
@@ -208,7 +209,7 @@ impl<'p> Walk<'_, 'p> {
     fn calls_in(&mut self, expr: &'p Expr, place: Place) {
         match &expr.kind {
             ExprKind::Call(call) => self.call(call, place),
-            _ => syntax::operands(expr).into_iter().for_each(|operand| self.calls_in(operand, place)),
+            _ => expr.operands().into_iter().for_each(|operand| self.calls_in(operand, place)),
         }
     }
 
@@ -231,20 +232,7 @@ impl<'p> Walk<'_, 'p> {
     }
 
     fn assign(&mut self, target: &'p LValue, value: Sources, place: Place) {
-        let indices = target.path.iter().flat_map(|access| match access {
-            Access::Index(indices) => syntax::index_operands(indices),
-            Access::Field(_) => syntax::index_operands(&[]),
-        });
-        let chosen = place.under(self.evaluate(indices.collect::<Vec<_>>(), place)).control;
+        let chosen = place.under(self.evaluate(Vec::from_iter(target.index_values()), place)).control;
         self.flow.add(target.variable, value | chosen);
-    }
-
-    fn unpack(&mut self, targets: &'p [Unpacked], value: Sources, place: Place) {
-        for target in targets {
-            match target {
-                Unpacked::Place(target) => self.assign(target, value, place),
-                Unpacked::Tuple(inner) => self.unpack(inner, value, place),
-            }
-        }
     }
 }

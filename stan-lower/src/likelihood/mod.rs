@@ -139,7 +139,7 @@ impl<'p> Finder<'p> {
                 if self.flow.hides_likelihood(part) {
                     return None;
                 }
-                pending.extend(syntax::operands(part));
+                pending.extend(part.operands());
                 continue;
             };
             let (variate, grouping) = (self.flow.of_expression(site.variate()), site.grouping());

@@ -11,9 +11,9 @@ use stanlift_ir::{Buffer, Int, Real, Table};
 use super::declaration::Declared;
 use super::{Constant, Extent, Model, Part};
 use crate::data::count;
-use crate::library::transforms;
+use crate::library::transforms::Free;
 use crate::program::Frame;
-use crate::value::{Dims, Form, Shape, Tensor, Tree};
+use crate::value::{Dims, Form, Tensor, Tree};
 use crate::variational::{Division, Obstacle, Unsuitable};
 
 /// A size that can be divided, and how finely.
@@ -146,12 +146,10 @@ impl<'a> Batch<'a, '_> {
     /// Binds a parameter of `model` to its rows in the batch. Its Jacobian stands for those of all the rows.
     pub fn constrain(&self, model: &Model, frame: &Frame<'a>, declared: Declared<'a>, point: Buffer<'a, Real<'a>>) {
         let (b, rows, axis) = (frame.cx.b, self.rows, self.plan.division.axes[&declared.variable()]);
-        let Part { extent, coordinates, .. } = model.storage[&declared.variable()].leaf().clone();
-        let (whole, shape) = (extent.stage(b), self.plan.narrowed(&extent, axis).stage(b));
-        let element =
-            |shape: &Shape<'a>| Shape::new(b, shape.kind, shape.form, &shape.dims[shape.array_dims().len()..]);
-        let (whole_element, batch_element) = (element(&whole), element(&shape));
-        let free = Rc::new(move |outer: &[Int<'a>], mut k: Int<'a>| {
+        let part = model.storage[&declared.variable()].leaf();
+        let (shape, of_all_rows) = (self.plan.narrowed(&part.extent, axis).stage(b), part.free(b, point));
+        let (whole_element, batch_element) = (part.extent.stage(b).of_element(), shape.of_element());
+        let free: Free = Rc::new(move |outer: &[Int<'a>], mut k: Int<'a>| {
             let mut outer = Dims::from(outer);
             if let Some(axis) = axis.checked_sub(outer.len()) {
                 let mut inner = batch_element.index_at(k);
@@ -160,13 +158,11 @@ impl<'a> Batch<'a, '_> {
             } else {
                 outer[axis] = rows.get(outer[axis]);
             }
-            point.get(coordinates.position(b, &outer) + k)
+            of_all_rows(&outer, k)
         });
-        let mut cx = declared.context(frame);
-        cx.target = b.cell(b.real(0.0));
-        let transform = declared.transforms(frame, &Tree::Leaf(shape.clone()));
-        let value = transforms::constrain(cx, transform.leaf(), &shape, free).stored();
-        frame.cx.target.add(cx.target.get() * self.scale());
-        frame.bind(declared.variable(), value.into(), true);
+        let jacobian = b.cell(b.real(0.0));
+        let value = declared.constrain(frame, &Tree::Leaf((shape, free)), jacobian).map(Tensor::stored);
+        frame.cx.target.add(jacobian.get() * self.scale());
+        frame.bind(declared.variable(), value, true);
     }
 }

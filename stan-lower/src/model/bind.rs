@@ -9,7 +9,7 @@ use stanlift_ir::Module;
 use super::constant::{Answers, Questions};
 use super::declaration::{Declared, declarations};
 use super::layout::Order;
-use super::{Extent, Layout, Model, Part, Variable};
+use super::{Constant, Extent, Layout, Model, Part, Variable};
 use crate::data::{Data, DataError, Defect};
 use crate::program::Frame;
 use crate::value::Tree;
@@ -28,9 +28,7 @@ impl Model {
         data: &Data,
         run: &mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
     ) -> Result<Self, E> {
-        let (constants, storage) = (FxHashMap::default(), FxHashMap::default());
-        let mut binder =
-            Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0, census: None }, run };
+        let mut binder = Binder::new(program, FxHashMap::default(), run);
         for position in 0..binder.model.program.data.len() {
             binder.read(data, position)?;
         }
@@ -54,9 +52,7 @@ impl Model {
         program: Arc<Program>,
         run: &mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
     ) -> Result<Self, E> {
-        let (constants, storage) = (self.constants.clone(), FxHashMap::default());
-        let mut binder =
-            Binder { model: Self { program, constants, variables: Vec::new(), storage, dim: 0, census: None }, run };
+        let mut binder = Binder::new(program, self.constants.clone(), run);
         binder.lay_out_draws()?;
         Ok(binder.model)
     }
@@ -90,6 +86,7 @@ impl Model {
             Part { extent: extent.clone(), columns, coordinates }
         });
         let (name, columns, coordinates) = (declared.name.clone(), first_column..width, first_coordinate..dim);
+        self.positions.insert(id, self.variables.len());
         self.variables.push(Variable { name, block, layout, columns, coordinates });
         self.storage.insert(id, parts);
         self.dim = dim;
@@ -102,7 +99,16 @@ struct Binder<'r, E> {
     run: &'r mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
 }
 
-impl<E: From<DataError>> Binder<'_, E> {
+impl<'r, E: From<DataError>> Binder<'r, E> {
+    fn new(
+        program: Arc<Program>,
+        constants: FxHashMap<VariableId, Tree<Constant>>,
+        run: &'r mut dyn FnMut(Module) -> Result<Vec<f64>, E>,
+    ) -> Self {
+        let (variables, positions, storage) = Default::default();
+        Self { model: Model { program, constants, variables, positions, storage, dim: 0, census: None }, run }
+    }
+
     /// Lowers a scratch function, and runs it unless everything in it folded.
     fn evaluate<T>(
         &mut self,

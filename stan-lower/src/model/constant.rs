@@ -23,6 +23,16 @@ impl Extent {
         sizes
     }
 
+    /// The sizes as data give them, which end in 2 if the numbers are complex.
+    pub fn in_data(&self) -> Vec<usize> {
+        self.sizes.iter().copied().chain((self.kind == Kind::Complex).then_some(2)).collect()
+    }
+
+    /// How many words of a table it takes.
+    pub fn words(&self) -> usize {
+        count(&self.in_data())
+    }
+
     pub fn stage<'a>(&self, b: &'a Builder) -> Shape<'a> {
         Shape::new(b, self.kind, self.form, &self.sizes.iter().map(|&size| b.int(size as i64)).collect::<Dims>())
     }
@@ -128,7 +138,7 @@ impl Answers {
     pub fn constant(&mut self, pending: &Pending) -> Constant {
         let extent = self.extent(&pending.extent);
         let table = pending.table.clone().unwrap_or_else(|| {
-            let numbers = self.0.by_ref().take(count(&extent.sizes) * extent.kind.width() as usize);
+            let numbers = self.0.by_ref().take(extent.words());
             if extent.kind == Kind::Int { Table::ints(numbers.map(|n| n as i64)) } else { Table::reals(numbers) }
         });
         Constant { extent, table }

@@ -2,13 +2,13 @@
 
 use stanlift_front::source::Span;
 use stanlift_front::typed::{Constraint, Declaration, Expr, Statement, StatementKind, VariableId};
-use stanlift_ir::{Int, Origin};
+use stanlift_ir::{Cell, Int, Origin, Real};
 
 use crate::context::Context;
-use crate::library::transforms::{self, Transform};
+use crate::library::transforms::{self, Free, Transform};
 use crate::program::Frame;
 use crate::program::syntax::constraints;
-use crate::value::{Shape, Tensor, Tree};
+use crate::value::{Shape, Tensor, Tree, Val};
 
 /// A declaration in its place.
 #[derive(Clone, Copy)]
@@ -55,8 +55,7 @@ impl<'a> Declared<'a> {
                 Constraint::Structured(structure) => Constraint::Structured(*structure),
                 _ => Constraint::None,
             };
-            let element = Shape::new(shape.builder, shape.kind, shape.form, &shape.dims[shape.array_dims().len()..]);
-            transforms::free_size(&transform, &element)
+            transforms::free_size(&transform, &shape.of_element())
         })
     }
 
@@ -86,6 +85,21 @@ impl<'a> Declared<'a> {
                     multiplier: evaluate("its multiplier", multiplier),
                 },
             }
+        })
+    }
+
+    /// The value that the unconstrained reals of each part map to. Any log Jacobian is added to `target`.
+    pub fn constrain(
+        self,
+        frame: &Frame<'a>,
+        parts: &Tree<(Shape<'a>, Free<'a>)>,
+        target: Cell<'a, Real<'a>>,
+    ) -> Val<'a> {
+        let cx = Context { target, ..self.context(frame) };
+        self.at(frame, || {
+            self.transforms(frame, &parts.map(|(shape, _)| shape.clone())).zip(parts, |transform, (shape, free)| {
+                transforms::constrain(cx, transform, shape, free.clone()).reusable()
+            })
         })
     }
 

@@ -1,7 +1,5 @@
 //! The entry points of a model: its log density, and the maps between unconstrained points and draws.
 
-use std::rc::Rc;
-
 use stanlift_front::typed::{Block, Statement};
 use stanlift_ir::{Buffer, Builder, Cell, Length, Module, Real, ScalarType, Staged, Type};
 
@@ -135,15 +133,8 @@ impl Model {
         point: Buffer<'a, Real<'a>>,
     ) {
         let b = frame.cx.b;
-        declared.at(frame, || {
-            let transforms = declared.transforms(frame, &self.shape(b, declared));
-            let value = transforms.zip(&self.storage[&declared.variable()], |transform, part| {
-                let coordinates = part.coordinates.clone();
-                let free = Rc::new(move |index: &[_], k| point.get(coordinates.position(b, index) + k));
-                transforms::constrain(declared.context(frame), transform, &part.extent.stage(b), free).reusable()
-            });
-            frame.bind(declared.variable(), value, frame.locals_vary);
-        });
+        let parts = self.storage[&declared.variable()].map(|part| (part.extent.stage(b), part.free(b, point)));
+        frame.bind(declared.variable(), declared.constrain(frame, &parts, frame.cx.target), frame.locals_vary);
     }
 
     /// Binds a parameter to `value`, and writes its coordinates in `point`.

@@ -11,11 +11,12 @@ mod values;
 mod variational;
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use stanlift_front::typed::{Block, Program, VariableId};
-use stanlift_ir::Module;
+use stanlift_ir::{Buffer, Builder, Module, Real};
 
 pub use constant::{Constant, Extent};
 pub use functions::Terms;
@@ -24,6 +25,7 @@ pub use layout::{Element, Layout};
 pub use variational::Estimate;
 
 use crate::context::{Context, Unit};
+use crate::library::transforms::Free;
 use crate::program::{Census, Frame};
 use crate::value::Tree;
 
@@ -33,6 +35,8 @@ pub struct Model {
     program: Arc<Program>,
     constants: FxHashMap<VariableId, Tree<Constant>>,
     variables: Vec<Variable>,
+    /// The place of each of those in `variables`.
+    positions: FxHashMap<VariableId, usize>,
     storage: FxHashMap<VariableId, Tree<Part>>,
     dim: usize,
     /// Present if its functions keep their sites.
@@ -71,6 +75,14 @@ struct Part {
     columns: Placement,
     /// Where each array element lies in an unconstrained point.
     coordinates: Placement,
+}
+
+impl Part {
+    /// Its unconstrained reals, as `point` holds them.
+    fn free<'a>(&self, b: &'a Builder, point: Buffer<'a, Real<'a>>) -> Free<'a> {
+        let coordinates = self.coordinates.clone();
+        Rc::new(move |index, k| point.get(coordinates.position(b, index) + k))
+    }
 }
 
 impl Model {

@@ -28,7 +28,7 @@ impl Model {
 
     /// The variate of the statement whose site is at `origin`.
     pub fn variate_at(&self, origin: Origin) -> Option<Span> {
-        self.census.as_ref()?.variates.iter().copied().find(|variate| variate.start == origin.0)
+        self.census.as_ref()?.variates.get(&origin.0).copied()
     }
 
     /// `fn(parameters: real[width]) mut(records: real[+])`, which takes the parameters' columns of a draw and meets
@@ -151,7 +151,7 @@ impl Model {
         }
         let (cx, id) = (declared.context(frame), declared.variable());
         let storage = self.shape(cx.b, declared).map(|shape| Tensor::allocate(shape.clone()));
-        let variable = self.variables.iter().find(|it| it.name == cx.subject).filter(|_| !points.is_empty());
+        let variable = (!points.is_empty()).then(|| &self.variables[self.positions[&id]]);
         let form = Form::Variable(site::Variable {
             values: storage.leaves().into_iter().map(Tensor::buffer).collect(),
             points: points.iter().map(|point| point.value()).collect(),

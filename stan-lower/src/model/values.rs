@@ -1,5 +1,7 @@
 //! The values that handlers take and give, by the names of their variables.
 
+use std::iter::repeat_n;
+
 use stanlift_front::typed::{Block, Origin, VariableId};
 use stanlift_ir::Table;
 
@@ -35,7 +37,9 @@ impl Model {
         let fit = |extent| weights.fit(&self.program, variable, &Tree::Leaf(extent)).map(|it| it.leaf().table.clone());
         let (outer, inner) = extent.sizes.split_at(extent.sizes.len() - extent.form.rank());
         match fit(Extent { kind: Kind::Real, form: Form::Scalar, sizes: outer.to_vec() }) {
-            Ok(table) => Ok(Table::reals(table.words().iter().flat_map(|&it| vec![f64::from_bits(it); count(inner)]))),
+            Ok(table) => {
+                Ok(Table::reals(table.words().iter().flat_map(|&it| repeat_n(f64::from_bits(it), count(inner)))))
+            }
             Err(_) => fit(extent.clone()),
         }
     }
@@ -44,7 +48,7 @@ impl Model {
     pub fn datum(&self, variable: VariableId, numbers: &[f64]) -> Datum {
         let mut numbers = numbers.iter().copied();
         let mut part = |extent: &Extent| {
-            let table = Table::reals(numbers.by_ref().take(count(&extent.sizes) * extent.kind.width() as usize));
+            let table = Table::reals(numbers.by_ref().take(extent.words()));
             Constant { extent: extent.clone(), table }
         };
         Datum::of(&self.constants.get(&variable).cloned().unwrap_or_else(|| self.extents(variable).map(&mut part)))

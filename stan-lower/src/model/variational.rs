@@ -71,7 +71,7 @@ impl Model {
     fn drawn_in(&self, expr: &Expr) -> Option<VariableId> {
         match expr.kind {
             ExprKind::Variable(id) => (self.program[id].assigned && self.storage.contains_key(&id)).then_some(id),
-            _ => syntax::operands(expr).into_iter().find_map(|operand| self.drawn_in(operand)),
+            _ => expr.operands().into_iter().find_map(|operand| self.drawn_in(operand)),
         }
     }
 

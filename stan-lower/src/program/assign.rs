@@ -71,13 +71,10 @@ impl<'a> Frame<'a> {
 
     pub(super) fn assign(&self, target: &'a LValue, value: &'a Expr) {
         // `x = x + y` is an accumulation too, which leaves a loop around it free to be vectorised.
-        if let Some((operator @ ("add" | "subtract"), [old, term])) = syntax::library_call(value)
-            && target.path.is_empty()
-            && syntax::is_variable(old, target.variable)
-        {
-            return self.compound_assign(target, operator, term);
+        match syntax::accumulation(target, value) {
+            Some((operator, term)) => self.compound_assign(target, operator, term),
+            None => self.write(target, &self.right_side(target, value)),
         }
-        self.write(target, &self.right_side(target, value));
     }
 
     pub(super) fn compound_assign(&self, target: &'a LValue, operator: &'a str, expr: &'a Expr) {

@@ -1,12 +1,17 @@
 //! Control flow. The IR has no jumps, so a statement gives an int that says how it ended, and what follows tests it.
 //! Where there is no `break`, `continue` or `return`, that int is a constant and leaves no trace.
 
+use smallvec::smallvec;
+use stanlift_front::limits::GROUP;
 use stanlift_front::typed::{Expr, ExprKind, Statement, StatementKind, VariableId};
-use stanlift_ir::{Bool, Int, Origin, Staged};
+use stanlift_ir::{Bool, Int, Origin, Staged, Values};
 
-use super::index::{Pick, Selection};
+use super::index::Selection;
 use super::{Frame, syntax};
 use crate::value::{Form, Tensor, Tree};
+
+/// A condition, and what runs if it holds.
+type Branch = (Expr, Statement);
 
 const FELL_THROUGH: i64 = 0;
 const CONTINUED: i64 = 1;
@@ -26,16 +31,14 @@ impl<'a> Frame<'a> {
 
     fn block(&self, statements: &'a [Statement]) -> Int<'a> {
         for (position, statement) in statements.iter().enumerate() {
-            let rest = &statements[position + 1..];
-            // After `if (c) return x;` the rest is in effect the `else`.
-            if let StatementKind::If { branches, otherwise: None } = &statement.kind
-                && branches.iter().all(|(_, body)| syntax::always_jumps(body))
-            {
-                return self.branches(branches, rest);
+            let guards: Vec<_> = statements[position..].iter().map_while(guard).collect();
+            if !guards.is_empty() {
+                return self
+                    .chain(&Vec::from_iter(guards.iter().copied().flatten()), &statements[position + guards.len()..]);
             }
             let ending = self.statement(statement);
             if ending.known() != Some(FELL_THROUGH) {
-                return ending.eq(FELL_THROUGH).branch(|| self.block(rest), || ending);
+                return ending.eq(FELL_THROUGH).branch(|| self.block(&statements[position + 1..]), || ending);
             }
         }
         self.cx.b.int(FELL_THROUGH)
@@ -46,7 +49,7 @@ impl<'a> Frame<'a> {
         b.at(Origin(statement.span.start), || match &statement.kind {
             StatementKind::Block(body) | StatementKind::Profile(_, body) => self.block(body),
             StatementKind::If { branches, otherwise } => {
-                self.branches(branches, otherwise.as_deref().map_or(&[], std::slice::from_ref))
+                self.chain(&Vec::from_iter(branches), otherwise.as_deref().map_or(&[], std::slice::from_ref))
             }
             StatementKind::While { condition, body } => self.repeat(body, || self.condition(condition), || {}),
             StatementKind::For { variable, lower, upper, body } => self.for_range(*variable, lower, upper, body),
@@ -66,13 +69,32 @@ impl<'a> Frame<'a> {
         })
     }
 
-    fn branches(&self, branches: &'a [(Expr, Statement)], otherwise: &'a [Statement]) -> Int<'a> {
-        match branches {
-            [] => self.block(otherwise),
-            [(condition, body), later @ ..] => {
-                self.condition(condition).branch(|| self.statement(body), || self.branches(later, otherwise))
-            }
+    /// Runs the first of `branches` whose condition holds, or else `otherwise`. Only a [`GROUP`] of them lie within
+    /// one another, since passes recurse on the depth of regions.
+    fn chain(&self, branches: &[&'a Branch], otherwise: &'a [Statement]) -> Int<'a> {
+        let (b, mut groups) = (self.cx.b, branches.chunks(GROUP));
+        let last = groups.next_back().unwrap_or_default();
+        let (mut is_open, mut ending) = (b.bool(true), b.int(FELL_THROUGH));
+        for group in groups {
+            let outcome = |is_open: bool, ending: Int<'a>| smallvec![b.constant(is_open), ending.value()];
+            let first = || self.first_of(group, &|it| outcome(false, it), &|| outcome(true, b.int(FELL_THROUGH)));
+            let outcome = is_open.either(first, || outcome(false, ending));
+            (is_open, ending) = (Bool::wrap(b, outcome[0]), Int::wrap(b, outcome[1]));
         }
+        let outcome = |ending: Int<'a>| smallvec![ending.value()];
+        let first = || self.first_of(last, &outcome, &|| outcome(self.block(otherwise)));
+        Int::wrap(b, is_open.either(first, || outcome(ending))[0])
+    }
+
+    /// Gives `taken` of how the first branch whose condition holds ended, or else `otherwise`.
+    fn first_of(
+        &self,
+        branches: &[&'a Branch],
+        taken: &dyn Fn(Int<'a>) -> Values,
+        otherwise: &dyn Fn() -> Values,
+    ) -> Values {
+        let [(condition, body), later @ ..] = branches else { return otherwise() };
+        self.condition(condition).either(|| taken(self.statement(body)), || self.first_of(later, taken, otherwise))
     }
 
     /// A loop that runs `prepare` and `body` while `condition` holds and the body does not leave.
@@ -150,9 +172,15 @@ impl<'a> Frame<'a> {
             || whole.leaves()[0].dims[0],
             true,
             |trip| {
-                let selection = Selection::default().then(vec![Pick::One(trip)]);
+                let selection = Selection::element(trip);
                 self.bind(variable, whole.map(|part| selection.read(part).snapshot()), varies);
             },
         )
     }
+}
+
+/// The branches of a statement such as `if (c) return x;`, after which the rest of a block is in effect the `else`.
+fn guard(statement: &Statement) -> Option<&[Branch]> {
+    let StatementKind::If { branches, otherwise: None } = &statement.kind else { return None };
+    branches.iter().all(|(_, body)| syntax::always_jumps(body)).then_some(branches)
 }

@@ -84,7 +84,11 @@ impl<'a> Frame<'a> {
         let drop_constants = call.drop_constants && !(normalised && is_density);
         let cx = Context { subject: name, drop_constants, ..call.cx };
         match callee {
-            Callee::Library(name) => library::lower(name, &Call { cx, ..call }),
+            Callee::Library(name) => {
+                let value = library::lower(name, &Call { cx, ..call });
+                value.leaves().into_iter().for_each(|part| cx.require_room(part));
+                value
+            }
             Callee::User(id) => invoke(cx, *id, call.args),
         }
     }

@@ -26,6 +26,11 @@ pub enum Pick<'a> {
 pub struct Selection<'a>(Rc<Vec<Pick<'a>>>);
 
 impl<'a> Selection<'a> {
+    /// That of the element at `position`, counted from 0, of the first dimension.
+    pub fn element(position: Int<'a>) -> Self {
+        Self(Rc::new(vec![Pick::One(position)]))
+    }
+
     /// How many dimensions it picks along.
     pub fn rank(&self) -> usize {
         self.0.len()
@@ -87,9 +92,14 @@ impl<'a> Frame<'a> {
         }
         let name = if let ExprKind::Variable(variable) = root.kind { &self.program()[variable].name } else { "" };
         let whole = self.evaluate(container);
-        let picks = self.picks(self.cx.about(name, span), indices, &whole.leaves()[0].dims);
-        let selection = Selection::default().then(picks);
-        whole.map(|part| selection.read(part))
+        let cx = self.cx.about(name, span);
+        let selection = Selection::default().then(self.picks(cx, indices, &whole.leaves()[0].dims));
+        whole.map(|part| {
+            if selection.may_repeat() {
+                cx.require_room(&selection.shape(part));
+            }
+            selection.read(part)
+        })
     }
 
     /// Evaluates `indices`, and checks them against dimensions of these `sizes`.

@@ -6,7 +6,7 @@ use stanlift_front::types::Type;
 use stanlift_ir::{Inst, Message, Report, Severity, Value, Values};
 
 use super::Frame;
-use super::index::{Pick, Selection};
+use super::index::Selection;
 use crate::context::Context;
 use crate::value::{Number, Tensor, Tree, Val};
 
@@ -68,7 +68,7 @@ impl<'a> Line<'a> {
                         self.last.push(',');
                         self.flush();
                     });
-                    let selection = Selection::default().then(vec![Pick::One(position)]);
+                    let selection = Selection::element(position);
                     self.value(&value.map(|part| selection.read(part)), element, array_rank.saturating_sub(1));
                     self.flush();
                 });

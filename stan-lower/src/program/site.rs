@@ -165,7 +165,7 @@ impl<'a> Frame<'a> {
     /// Evaluates the arguments of a site, fit to be read many times.
     pub fn stage(&self, site: Site<'a>) -> StagedSite<'a> {
         let unpromoted = |arg: &'a Expr| {
-            let Operand { value, varies } = self.operand(syntax::unpromoted(arg));
+            let Operand { value, varies } = self.operand(arg.unpromoted());
             Operand { value: value.map(Tensor::reusable), varies }
         };
         let args = site.density.arguments.iter().map(unpromoted).collect();

@@ -66,6 +66,7 @@ impl<'a> Frame<'a> {
     pub fn declare(&self, declaration: &'a Declaration, shape: &Tree<Shape<'a>>, span: Span) {
         let variable = &self.program()[declaration.variable];
         let cx = self.cx.about(&variable.name, span);
+        shape.leaves().into_iter().for_each(|part| cx.require_room(part));
         let value = match &declaration.value {
             None => shape.map(|shape| match shape.kind {
                 Kind::Int => Tensor::filled(shape.clone(), cx.b.int(i32::MIN.into())),

@@ -1,47 +1,31 @@
 //! Questions about the syntax tree.
 
 use stanlift_front::typed::{
-    Access, Callee, Constraint, Expr, ExprKind, FunctionKind, Index, LValue, Printable, Program, SizedType, Statement,
-    StatementKind, Unpacked, VariableId,
+    Callee, Constraint, Expr, ExprKind, FunctionKind, LValue, Printable, Program, SizedType, Statement, StatementKind,
+    Unpacked, VariableId,
 };
 use stanlift_front::types::Type;
 
 use crate::value::Tree;
 
-/// The expressions in a list of indices.
-pub fn index_operands(indices: &[Index]) -> impl Iterator<Item = &Expr> {
-    let operands = indices.iter().flat_map(|index| match index {
-        Index::Single(index) | Index::Multiple(index) => [Some(index), None],
-        Index::Range(lower, upper) => [lower.as_ref(), upper.as_ref()],
-    });
-    operands.flatten()
+/// These expressions and all those inside them.
+pub fn subexpressions<'e>(roots: impl IntoIterator<Item = &'e Expr>) -> Vec<&'e Expr> {
+    with_descendants(roots.into_iter().collect(), Expr::operands)
 }
 
-/// The expressions directly inside one.
-pub fn operands(expr: &Expr) -> Vec<&Expr> {
-    match &expr.kind {
-        ExprKind::Call(call) => call.arguments.iter().collect(),
-        ExprKind::Promote(operand) | ExprKind::Field(operand, _) => vec![operand],
-        ExprKind::And(a, b) | ExprKind::Or(a, b) => vec![a, b],
-        ExprKind::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
-        ExprKind::Index(container, indices) => [&**container].into_iter().chain(index_operands(indices)).collect(),
-        ExprKind::Array(items) | ExprKind::RowVector(items) | ExprKind::Matrix(items) | ExprKind::Tuple(items) => {
-            items.iter().collect()
-        }
-        _ => Vec::new(),
+fn with_descendants<'t, T>(mut all: Vec<&'t T>, children: impl Fn(&'t T) -> Vec<&'t T>) -> Vec<&'t T> {
+    let mut next = 0;
+    while let Some(&node) = all.get(next) {
+        all.extend(children(node));
+        next += 1;
     }
-}
-
-/// An expression as it was written, before any promotion.
-pub fn unpromoted(expr: &Expr) -> &Expr {
-    if let ExprKind::Promote(inner) = &expr.kind { inner } else { expr }
+    all
 }
 
 /// The name and arguments of a call to the library.
 pub fn library_call(expr: &Expr) -> Option<(&str, &[Expr])> {
     let ExprKind::Call(call) = &expr.kind else { return None };
-    let Callee::Library(name) = &call.callee else { return None };
-    Some((name, &call.arguments))
+    Some((call.callee.library_name()?, &call.arguments))
 }
 
 /// The two sides of a sum of reals.
@@ -61,11 +45,17 @@ pub fn terms(sum: &Expr) -> Vec<&Expr> {
     terms
 }
 
+/// The operator and the term, if `target = value` only adds to a variable or subtracts from it.
+pub fn accumulation<'e>(target: &LValue, value: &'e Expr) -> Option<(&'e str, &'e Expr)> {
+    let (operator @ ("add" | "subtract"), [old, term]) = library_call(value)? else { return None };
+    (target.path.is_empty() && is_variable(old, target.variable)).then_some((operator, term))
+}
+
 /// Whether evaluating `expr` may add to the target or draw a random number.
 pub fn has_effect(program: &Program, expr: &Expr) -> bool {
     let acts = |name: &str| ["_lp", "_jacobian", "_rng"].iter().any(|suffix| name.ends_with(suffix));
     matches!(&expr.kind, ExprKind::Call(call) if acts(name(program, &call.callee)))
-        || operands(expr).into_iter().any(|operand| has_effect(program, operand))
+        || expr.operands().into_iter().any(|operand| has_effect(program, operand))
 }
 
 pub fn name<'p>(program: &'p Program, callee: &'p Callee) -> &'p str {
@@ -85,7 +75,7 @@ pub fn is_variable(expr: &Expr, variable: VariableId) -> bool {
 
 /// Whether a lazy value of `expr` may read `variable`. Scalars are computed at once, so they do not.
 pub fn reads_lazily(expr: &Expr, variable: VariableId) -> bool {
-    !expr.ty.is_scalar() && (is_variable(expr, variable) || operands(expr).iter().any(|e| reads_lazily(e, variable)))
+    !expr.ty.is_scalar() && (is_variable(expr, variable) || expr.operands().iter().any(|e| reads_lazily(e, variable)))
 }
 
 /// Whether each number of a lazy value of `expr` reads `variable` only at its own index.
@@ -116,7 +106,7 @@ pub fn is_invariant(program: &Program, expr: &Expr, body: &Statement) -> bool {
         (&ExprKind::Variable(variable), _) => !program[variable].assigned || !assigns(body, variable),
         (kind, _) => !matches!(kind, ExprKind::Target),
     };
-    own && operands(expr).iter().all(|operand| is_invariant(program, operand, body))
+    own && expr.operands().iter().all(|operand| is_invariant(program, operand, body))
 }
 
 /// The statements directly inside one.
@@ -135,26 +125,15 @@ pub fn substatements(statement: &Statement) -> Vec<&Statement> {
 
 /// These statements and all those inside them.
 pub fn all_statements(block: &[Statement]) -> Vec<&Statement> {
-    let (mut all, mut next) = (block.iter().collect::<Vec<_>>(), 0);
-    while let Some(statement) = all.get(next) {
-        all.extend(substatements(statement));
-        next += 1;
-    }
-    all
+    with_descendants(block.iter().collect(), substatements)
 }
 
 /// The places that a statement itself assigns to.
 pub fn targets(statement: &Statement) -> Vec<&LValue> {
-    fn places(target: &Unpacked) -> Vec<&LValue> {
-        match target {
-            Unpacked::Place(place) => vec![place],
-            Unpacked::Tuple(inner) => inner.iter().flat_map(places).collect(),
-        }
-    }
     match &statement.kind {
         StatementKind::Assign { target, .. } | StatementKind::CompoundAssign { target, .. } => vec![target],
         StatementKind::Draw(draw) => vec![&draw.target],
-        StatementKind::Unpack { targets, .. } => targets.iter().flat_map(places).collect(),
+        StatementKind::Unpack { targets, .. } => targets.iter().flat_map(Unpacked::places).collect(),
         _ => Vec::new(),
     }
 }
@@ -189,11 +168,7 @@ pub fn expressions(statement: &Statement) -> Vec<&Expr> {
             .collect(),
         Break | Continue | Return(None) | Block(_) | Profile(..) => Vec::new(),
     };
-    for access in targets(statement).into_iter().flat_map(|target| &target.path) {
-        if let Access::Index(indices) = access {
-            own.extend(index_operands(indices));
-        }
-    }
+    own.extend(targets(statement).into_iter().flat_map(LValue::index_values));
     own
 }
 
@@ -259,16 +234,8 @@ pub fn bounds(ty: &SizedType) -> Vec<&Expr> {
 /// The constraint on each part of a type that is no tuple.
 pub fn constraints(ty: &SizedType) -> Tree<&Constraint> {
     match ty {
-        SizedType::Int(constraint)
-        | SizedType::Real(constraint)
-        | SizedType::Vector(constraint, _)
-        | SizedType::RowVector(constraint, _)
-        | SizedType::Matrix(constraint, ..) => Tree::Leaf(constraint),
-        SizedType::Complex
-        | SizedType::ComplexVector(_)
-        | SizedType::ComplexRowVector(_)
-        | SizedType::ComplexMatrix(..) => Tree::Leaf(&Constraint::None),
         SizedType::Array(_, element) => constraints(element),
         SizedType::Tuple(fields) => Tree::Tuple(fields.iter().map(constraints).collect()),
+        _ => Tree::Leaf(ty.constraint()),
     }
 }

@@ -19,15 +19,15 @@ impl Frame<'_> {
             },
             // Scalar arithmetic takes an int as it is.
             (_, Some((name, args))) if is_operator(name) && args.iter().all(|arg| arg.ty.is_scalar()) => {
-                args.iter().any(|arg| self.varies(if let ExprKind::Promote(inner) = &arg.kind { inner } else { arg }))
+                args.iter().any(|arg| self.varies(arg.unpromoted()))
             }
-            _ => syntax::operands(expr).into_iter().any(|operand| self.varies(operand)),
+            _ => expr.operands().into_iter().any(|operand| self.varies(operand)),
         }
     }
 
     /// An int that operators made from parameters, such as `mu > 0`, varies once it is promoted or chooses a real.
     fn any_operand_varies_as_real(&self, expr: &Expr) -> bool {
-        syntax::operands(expr).into_iter().any(|operand| match &operand.kind {
+        expr.operands().into_iter().any(|operand| match &operand.kind {
             _ if !operand.ty.is_discrete() => self.varies(operand),
             ExprKind::Call(_) if !syntax::library_call(operand).is_some_and(|(name, _)| is_operator(name)) => false,
             _ => self.any_operand_varies_as_real(operand),

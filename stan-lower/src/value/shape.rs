@@ -77,6 +77,11 @@ impl<'a> Shape<'a> {
         Self { dims: sizes.iter().chain(&self.dims).copied().collect(), ..*self }
     }
 
+    /// The shape of what lies inside all its array dimensions.
+    pub fn of_element(&self) -> Self {
+        Self { dims: self.dims[self.array_dims().len()..].into(), ..*self }
+    }
+
     /// The sizes of the array dimensions.
     pub fn array_dims(&self) -> &[Int<'a>] {
         &self.dims[..self.dims.len() - self.form.rank()]

@@ -9,7 +9,7 @@ use stanlift_front::typed::{Declaration, Program, StatementKind, VariableId};
 use stanlift_ir::{Builder, Int, Real, Value};
 use stanlift_kernels::special::LN_SQRT_2PI;
 
-use super::independence::{self, selected_variable};
+use super::independence::{Priors, selected_variable};
 use crate::program::{Drawn, Frame, Site, syntax};
 use crate::value::{Shape, Tensor};
 
@@ -77,13 +77,12 @@ pub struct Divergences {
 impl Divergences {
     /// Finds the priors with a closed form. `shape` gives that of a parameter of the model.
     pub fn new<'a>(program: &Program, shape: impl Fn(&Declaration) -> Shape<'a>) -> Self {
-        let mut found = Self::default();
+        let (mut found, families, priors) = (Self::default(), guide_families(program), Priors::new(program));
         for statement in &program.parameters {
             let StatementKind::Declare(declaration) = &statement.kind else { continue };
-            let Some(family) = guide_family(program, declaration.variable) else { continue };
-            let priors = independence::priors(program, declaration.variable);
-            let mut priors =
-                priors.into_iter().filter(|site| prior_family(*site).is_some_and(|it| it.0 == family)).peekable();
+            let Some(&Some(family)) = families.get(&declaration.variable) else { continue };
+            let is_alike = |site: &Site| prior_family(*site).is_some_and(|(own, _)| own == family);
+            let mut priors = priors.of(declaration.variable).into_iter().filter(is_alike).peekable();
             if priors.peek().is_some() {
                 found.priors.extend(priors.map(|site| site.span));
                 found.guides.insert(declaration.variable, [(); 2].map(|()| Tensor::zeros(shape(declaration)).buffer()));
@@ -120,14 +119,18 @@ fn prior_family(site: Site<'_>) -> Option<(Family, &'static [f64])> {
     Family::of(distribution).filter(|_| site.ends.iter().all(Option::is_none))
 }
 
-/// The one family from which the guide draws all of a variable, if there is one.
-fn guide_family(program: &Program, variable: VariableId) -> Option<Family> {
-    let statements = syntax::all_statements(&program.guide.as_ref()?.body);
-    let mut families =
-        statements.into_iter().filter(|it| syntax::written(it).contains(&variable)).map(|it| match &it.kind {
+/// For each variable that the guide writes, the one family from which it draws all of it, if there is one.
+fn guide_families(program: &Program) -> FxHashMap<VariableId, Option<Family>> {
+    let mut families = FxHashMap::default();
+    for statement in program.guide.iter().flat_map(|guide| syntax::all_statements(&guide.body)) {
+        let family = match &statement.kind {
             StatementKind::Draw(draw) => Family::of(&draw.distribution).map(|(family, _)| family),
             _ => None,
-        });
-    let first = families.next()?;
-    first.filter(|_| families.all(|family| family == first))
+        };
+        for variable in syntax::written(statement) {
+            let known: &mut Option<_> = families.entry(variable).or_insert(family);
+            *known = known.filter(|_| *known == family);
+        }
+    }
+    families
 }

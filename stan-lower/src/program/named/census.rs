@@ -8,6 +8,7 @@ use stanlift_front::typed::{
 use stanlift_front::types::Type;
 
 use crate::likelihood::{Obstacle, Survey};
+use crate::program::syntax::subexpressions;
 use crate::program::{Site, syntax};
 use crate::value::Tree;
 
@@ -45,7 +46,8 @@ pub struct Census {
     /// The reals that only gather terms for one `target +=`, so that each of those terms can be a site.
     pub subtotals: FxHashSet<VariableId>,
     pub structures: FxHashMap<VariableId, Structure>,
-    pub variates: Vec<Span>,
+    /// The variate of each site, by where it starts.
+    pub variates: FxHashMap<u32, Span>,
     /// Something that no run can simulate, with the reason.
     pub obstacle: Option<(Span, String)>,
     /// A place that adds a Jacobian, which is part of the prior but is no site.
@@ -57,13 +59,13 @@ pub struct Census {
 impl Census {
     pub fn of(program: &Program) -> Self {
         let survey = Survey::of(program);
-        let recursion = survey.doubts.iter().find(|(_, why)| matches!(why, Obstacle::Recursion));
+        let recursion = survey.doubts().find(|(_, why)| matches!(why, Obstacle::Recursion));
         let mut census = Self {
-            obstacle: recursion.map(|(span, why)| (*span, why.to_string())),
+            obstacle: recursion.map(|(span, why)| (span, why.to_string())),
             subtotals: subtotals(program, &survey),
             structures: program.parameters.iter().filter_map(structure).collect(),
             survey,
-            variates: Vec::new(),
+            variates: FxHashMap::default(),
             jacobian: None,
             aliases: FxHashMap::default(),
         };
@@ -75,7 +77,7 @@ impl Census {
                     let Callee::User(id) = call.callee else { continue };
                     pending.extend(entered.insert(id).then_some(&program[id].body));
                     for (&argument, given) in program[id].arguments.iter().zip(&call.arguments) {
-                        let is_plain = matches!(syntax::unpromoted(given).kind, ExprKind::Variable(_));
+                        let is_plain = matches!(given.unpromoted().kind, ExprKind::Variable(_));
                         let source = made_from(given).filter(|_| !program[id].recursive);
                         census.alias(argument, source.map(|source| Source { is_plain, ..source }));
                     }
@@ -90,7 +92,7 @@ impl Census {
         let mut calls = Vec::new();
         match &statement.kind {
             StatementKind::Call(call) => calls.push(call),
-            StatementKind::Tilde(tilde) => self.variates.push(tilde.density.arguments[0].span),
+            StatementKind::Tilde(tilde) => self.variate(Site::of_tilde(tilde, statement.span)),
             StatementKind::JacobianIncrement(_) => self.jacobian = Some(statement.span),
             StatementKind::ForEach { variable, container, .. } => {
                 self.alias(*variable, made_from(container).map(|source| Source { is_plain: false, ..source }));
@@ -98,7 +100,7 @@ impl Census {
             _ => {}
         }
         for expr in subexpressions(syntax::expressions(statement)) {
-            self.variates.extend(Site::of_expression(program, expr).map(|site| site.variate().span));
+            Site::of_expression(program, expr).inspect(|&site| self.variate(site));
             match &expr.kind {
                 ExprKind::Call(call) => calls.push(call),
                 ExprKind::Target if !matches!(statement.kind, StatementKind::Print(_)) => {
@@ -111,6 +113,10 @@ impl Census {
             self.jacobian = Some(statement.span);
         }
         calls
+    }
+
+    fn variate(&mut self, site: Site<'_>) {
+        self.variates.entry(site.variate().span.start).or_insert(site.variate().span);
     }
 
     fn alias(&mut self, variable: VariableId, source: Option<Source>) {
@@ -153,22 +159,11 @@ fn made_from(expr: &Expr) -> Option<Source> {
     }
     let is_made_of_numbers = |operand: &&Expr| {
         let is_numbers = |part: &Expr| matches!(part.kind, ExprKind::Variable(_)) && part.ty != Type::Int;
-        subexpressions(vec![operand]).into_iter().any(is_numbers)
+        subexpressions([*operand]).into_iter().any(is_numbers)
     };
-    let mut sources =
-        syntax::operands(expr).into_iter().filter(is_made_of_numbers).map(|it| Some(made_from(it)?.variable));
+    let mut sources = expr.operands().into_iter().filter(is_made_of_numbers).map(|it| Some(made_from(it)?.variable));
     let variable = sources.next()??;
     sources.all(|other| other == Some(variable)).then_some(Source { variable, is_plain: false })
-}
-
-/// These expressions and all those inside them.
-pub fn subexpressions(mut all: Vec<&Expr>) -> Vec<&Expr> {
-    let mut next = 0;
-    while let Some(expr) = all.get(next) {
-        all.extend(syntax::operands(expr));
-        next += 1;
-    }
-    all
 }
 
 fn structure(statement: &Statement) -> Option<(VariableId, Structure)> {
@@ -179,7 +174,15 @@ fn structure(statement: &Statement) -> Option<(VariableId, Structure)> {
 
 fn subtotals(program: &Program, survey: &Survey) -> FxHashSet<VariableId> {
     let statements = [&program.transformed_parameters, &program.model].map(|it| syntax::all_statements(it)).concat();
-    let expressions = subexpressions(statements.iter().flat_map(|it| syntax::expressions(it)).collect());
+    let (mut reads, mut writes) = (FxHashMap::<_, usize>::default(), FxHashMap::<_, Vec<_>>::default());
+    for &statement in &statements {
+        syntax::written(statement).into_iter().for_each(|it| writes.entry(it).or_default().push(statement));
+        for expr in subexpressions(syntax::expressions(statement)) {
+            if let ExprKind::Variable(variable) = expr.kind {
+                *reads.entry(variable).or_default() += 1;
+            }
+        }
+    }
     let subtotal = |total: &Statement| {
         let StatementKind::TargetIncrement(Expr { kind: ExprKind::Variable(variable), ty: Type::Real, span }) =
             total.kind
@@ -187,16 +190,15 @@ fn subtotals(program: &Program, survey: &Survey) -> FxHashSet<VariableId> {
             return None;
         };
         let gathers = |statement: &&Statement| match &statement.kind {
-            StatementKind::Declare(declaration) => declaration.value.as_ref().is_some_and(|initial| {
-                matches!(syntax::unpromoted(initial).kind, ExprKind::Int(_) | ExprKind::Real(_))
-            }),
+            StatementKind::Declare(declaration) => declaration
+                .value
+                .as_ref()
+                .is_some_and(|initial| matches!(initial.unpromoted().kind, ExprKind::Int(_) | ExprKind::Real(_))),
             StatementKind::CompoundAssign { operator: "add", .. } => statement.span.start < span.start,
             _ => false,
         };
-        let mut writes = statements.iter().copied().filter(|it| syntax::written(it).contains(&variable)).peekable();
-        let is_gathered = writes.peek().is_some() && writes.all(|it| gathers(&it));
-        let reads = expressions.iter().filter(|expr| syntax::is_variable(expr, variable)).count();
-        (is_gathered && reads == 1 && survey.doubt_at(span).is_none()).then_some(variable)
+        let is_gathered = reads[&variable] == 1 && writes.get(&variable)?.iter().all(gathers);
+        (is_gathered && survey.doubt_at(span).is_none()).then_some(variable)
     };
     program.model.iter().filter_map(subtotal).collect()
 }

@@ -12,7 +12,7 @@ use stanlift_ir::site::{self as ir, Form, Observation, Role};
 use stanlift_ir::{Message, Origin, Real, Region, Staged, Values};
 
 pub use self::census::Census;
-use self::census::subexpressions;
+use super::syntax::subexpressions;
 use super::{Frame, Handler, Site, syntax};
 use crate::context::Context;
 
@@ -117,7 +117,7 @@ impl Handler for Named {
     fn factor<'a>(&self, frame: &Frame<'a>, terms: &'a Expr) -> Real<'a> {
         let site_of = |expr| Site::of_expression(frame.program(), expr);
         if let Some(observed) = self.0.survey.observed_at(terms.span) {
-            let mut variates = subexpressions(vec![terms]).into_iter().filter_map(site_of).map(Site::variate);
+            let mut variates = subexpressions([terms]).into_iter().filter_map(site_of).map(Site::variate);
             return self.opaque(frame, 1.0, terms, variates.find(|variate| variate.span == observed.variate));
         }
         match (&terms.kind, syntax::library_call(terms).filter(|_| terms.ty == Type::Real)) {
@@ -139,7 +139,7 @@ impl Handler for Named {
 
 /// Whether an expression is plainly made of data alone.
 fn is_constant(program: &Program, expr: &Expr) -> bool {
-    subexpressions(vec![expr]).into_iter().all(|part| match part.kind {
+    subexpressions([expr]).into_iter().all(|part| match part.kind {
         ExprKind::Variable(variable) => {
             matches!(program[variable].origin, typed::Origin::Global(Block::Data | Block::TransformedData))
         }

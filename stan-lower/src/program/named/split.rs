@@ -23,7 +23,7 @@ fn batched(site: Site<'_>) -> Vec<usize> {
 pub fn stage<'a>(frame: &Frame<'a>, site: Site<'a>) -> StagedSite<'a> {
     let batched = batched(site);
     let args = site.density.arguments.iter().enumerate().map(|(k, arg)| {
-        let Operand { value, varies } = frame.operand(syntax::unpromoted(arg));
+        let Operand { value, varies } = frame.operand(arg.unpromoted());
         let is_lazy = batched.contains(&k) && value.leaf().dims.len() == 1;
         Operand { value: if is_lazy { value } else { value.map(Tensor::reusable) }, varies }
     });

@@ -6,7 +6,6 @@ use stanlift_front::types::Type;
 
 use super::{Obstacle, Result, Rows, Scope, library};
 use crate::library::observations::{self, Grouping};
-use crate::program::syntax;
 
 impl<'p> Scope<'p, '_> {
     pub(super) fn expression(&mut self, expr: &'p Expr) -> Result<Rows> {
@@ -31,7 +30,7 @@ impl<'p> Scope<'p, '_> {
                 self.index(whole, indices, expr.span)?
             }
             ExprKind::Target => return Err(mixes()),
-            _ => self.plain(syntax::operands(expr))?,
+            _ => self.plain(expr.operands())?,
         };
         if rows == Rows::Sum && self.place.in_row { Err(mixes()) } else { Ok(rows) }
     }

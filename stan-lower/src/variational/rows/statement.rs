@@ -15,13 +15,9 @@ impl<'p> Scope<'p, '_> {
         let span = statement.span;
         match &statement.kind {
             StatementKind::Declare(declaration) => self.declare(declaration, span),
-            StatementKind::Assign { target, value } => match syntax::library_call(value) {
-                Some((operator @ ("add" | "subtract"), [old, term]))
-                    if target.path.is_empty() && syntax::is_variable(old, target.variable) =>
-                {
-                    self.update(target, operator, term)
-                }
-                _ => self.expression(value).and_then(|value| self.assign(target, value)),
+            StatementKind::Assign { target, value } => match syntax::accumulation(target, value) {
+                Some((operator, term)) => self.update(target, operator, term),
+                None => self.expression(value).and_then(|value| self.assign(target, value)),
             },
             StatementKind::CompoundAssign { target, operator, value } => self.update(target, operator, value),
             StatementKind::Unpack { value, .. } => {
