@@ -2,6 +2,7 @@
 
 mod isolate;
 mod ops;
+mod spill;
 mod values;
 
 use std::ops::RangeInclusive;
@@ -108,6 +109,7 @@ impl<'a, 'm> Translation<'a, 'm> {
             self.builder.ins().return_(&[status]);
         }
         isolate::isolate(self.builder.func, &self.leaves);
+        spill::spill(self.builder.func);
         self.builder.finalize(self.symbols.jit.target_config());
     }
 

@@ -18,8 +18,16 @@ struct Contents {
 }
 
 /// Buffers go by their names in the old function; indices and elements are values of the new one.
-#[derive(Clone, Default)]
-pub(super) struct Memory(FxHashMap<Value, Rc<Contents>>);
+#[derive(Default)]
+pub(super) struct Memory {
+    known: Known,
+    /// For each open region, what was known at its start of each buffer that it has noted anything about.
+    saved: Vec<FxHashMap<Value, Option<Rc<Contents>>>>,
+}
+
+/// The contents of some buffers.
+#[derive(Default)]
+pub(super) struct Known(FxHashMap<Value, Rc<Contents>>);
 
 /// An element whose value depends on which arm of an `if` ran.
 pub(super) struct Merge {
@@ -40,22 +48,47 @@ impl Contents {
 
 impl Memory {
     pub fn get(&self, b: &Builder, buffer: Value, index: Value) -> Option<Value> {
-        self.0.get(&buffer)?.get(b, index)
+        self.known.0.get(&buffer)?.get(b, index)
+    }
+
+    /// Starts a region, whose end undoes all that is noted in it.
+    pub fn open(&mut self) {
+        self.saved.push(FxHashMap::default());
+    }
+
+    /// Ends a region, and gives what was known at its end of the `wanted` buffers.
+    pub fn close(&mut self, wanted: &[Value]) -> Known {
+        let at_end = wanted.iter().filter_map(|buffer| Some((*buffer, Rc::clone(self.known.0.get(buffer)?)))).collect();
+        for (buffer, contents) in self.saved.pop().expect("a region is open") {
+            match contents {
+                Some(contents) => self.known.0.insert(buffer, contents),
+                None => self.known.0.remove(&buffer),
+            };
+        }
+        Known(at_end)
+    }
+
+    /// What is known, made ready for a change to `buffer`.
+    fn edit(&mut self, buffer: Value) -> &mut FxHashMap<Value, Rc<Contents>> {
+        if let Some(saved) = self.saved.last_mut() {
+            saved.entry(buffer).or_insert_with(|| self.known.0.get(&buffer).cloned());
+        }
+        &mut self.known.0
     }
 
     /// Notes that a buffer is new.
     pub fn allocate(&mut self, buffer: Value, fill: Option<Value>) {
-        self.0.insert(buffer, Rc::new(Contents { fill, ..Contents::default() }));
+        self.edit(buffer).insert(buffer, Rc::new(Contents { fill, ..Contents::default() }));
     }
 
     /// Notes that any element of a buffer may have changed.
     pub fn forget(&mut self, buffer: Value) {
-        self.0.remove(&buffer);
+        self.edit(buffer).remove(&buffer);
     }
 
     /// Notes an element's value, which has not changed.
     pub fn learn(&mut self, b: &Builder, buffer: Value, index: Value, value: Value) {
-        let contents = Rc::make_mut(self.0.entry(buffer).or_default());
+        let contents = Rc::make_mut(self.edit(buffer).entry(buffer).or_default());
         if b.as_int(index).is_some() {
             contents.at_constants.insert(index, value);
         } else if contents.at_variables.len() < MAX_TRACKED {
@@ -65,7 +98,7 @@ impl Memory {
 
     /// Notes that an element has changed, to `value` if that is known.
     pub fn change(&mut self, b: &Builder, buffer: Value, index: Value, value: Option<Value>) {
-        let contents = Rc::make_mut(self.0.entry(buffer).or_default());
+        let contents = Rc::make_mut(self.edit(buffer).entry(buffer).or_default());
         let base = b.split_offset(index).0;
         contents.at_variables.retain(|&(known, _)| known != index && b.split_offset(known).0 == base);
         match base {
@@ -79,14 +112,9 @@ impl Memory {
     }
 
     /// Keeps what holds after either arm of an `if`, and lists the elements that are known but differ.
-    pub fn join(
-        &mut self,
-        b: &Builder,
-        [then, otherwise]: [Self; 2],
-        changed: impl Iterator<Item = Value>,
-    ) -> Vec<Merge> {
+    pub fn join(&mut self, b: &Builder, [then, otherwise]: [Known; 2], changed: &[Value]) -> Vec<Merge> {
         let mut merges = Vec::new();
-        for buffer in changed {
+        for &buffer in changed {
             self.forget(buffer);
             let (Some(then), Some(otherwise)) = (then.0.get(&buffer), otherwise.0.get(&buffer)) else { continue };
             let mut indices: Vec<Value> = [then, otherwise]

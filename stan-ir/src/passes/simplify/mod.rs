@@ -164,12 +164,12 @@ impl Simplifier<'_> {
     fn repeated(&mut self, inst: &Inst, count: Option<Value>) {
         let footprint = footprint(inst.regions());
         footprint.iter().filter(|(_, touches)| touches.changes()).for_each(|(&buffer, _)| self.memory.forget(buffer));
-        let outside = self.memory.clone();
+        self.memory.open();
         let is_observable = inst.regions().any(|body| body.any(&mut Inst::is_observable));
         self.loops.push(Loop { depth: self.b.depth() + 1, count, footprint, is_observable });
         self.r.copy_with(inst, |body| self.region(body));
         self.loops.pop();
-        self.memory = outside;
+        self.memory.close(&[]);
     }
 
     fn conditional(&mut self, results: &[Value], condition: Value, arms: [&Region; 2]) {
@@ -179,14 +179,16 @@ impl Simplifier<'_> {
             self.region(arm);
             return r.set_all(results, &r.all(&arm.yields));
         }
+        let changed = footprint(arms).into_iter().filter(|(_, touches)| touches.changes()).map(|(buffer, _)| buffer);
+        let changed: Vec<_> = changed.collect();
         let [(mut then, after_then), (mut otherwise, after_otherwise)] = [true, false].map(|taken| {
-            let (arm, before) = (arms[usize::from(!taken)], self.memory.clone());
+            let arm = arms[usize::from(!taken)];
+            self.memory.open();
             b.open(Scope::Branch(condition, taken));
             self.region(arm);
-            (b.close(&r.all(&arm.yields)), std::mem::replace(&mut self.memory, before))
+            (b.close(&r.all(&arm.yields)), self.memory.close(&changed))
         });
-        let changed = footprint(arms).into_iter().filter(|(_, touches)| touches.changes()).map(|(buffer, _)| buffer);
-        let merges = self.memory.join(b, [after_then, after_otherwise], changed);
+        let merges = self.memory.join(b, [after_then, after_otherwise], &changed);
         then.yields.extend(merges.iter().map(|merge| merge.arms[0]));
         otherwise.yields.extend(merges.iter().map(|merge| merge.arms[1]));
         let new = b.push_if(condition, then, otherwise);

@@ -1,0 +1,76 @@
+//! Keeps on the stack the values that a long function holds for a long time.
+//!
+//! The register allocator would put them there too, but only after work for every block and call that each one lives
+//! through, which is quadratic in the length of a program.
+
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{Function, Inst, InstBuilder, StackSlot, StackSlotData, StackSlotKind, Value, ValueDef};
+use cranelift_entity::SecondaryMap;
+
+/// A function of fewer instructions is left to the register allocator.
+const LONG_FUNCTION: usize = 10_000;
+/// A value is spilled if it lives through more instructions than this for each of its uses.
+const LONG_WAIT: usize = 200;
+
+/// The positions, among a function's instructions, at which a value is made and last used.
+#[derive(Clone, Copy, Default)]
+struct Life {
+    start: usize,
+    end: usize,
+    uses: usize,
+}
+
+/// The function must have no aliases of values.
+pub(super) fn spill(function: &mut Function) {
+    if function.dfg.num_insts() < LONG_FUNCTION {
+        return;
+    }
+    let (insts, lives) = lives(function);
+    let mut slots = SecondaryMap::<Value, Option<StackSlot>>::new();
+    let mut args = Vec::new();
+    for (position, inst) in insts.into_iter().enumerate() {
+        args.extend(function.dfg.inst_values(inst));
+        // Each call wants its arguments in set registers, and the allocator would divide their lives again for each.
+        let is_call = function.dfg.insts[inst].opcode().is_call();
+        for arg in &mut args {
+            let Life { start, end, uses } = lives[*arg];
+            if position - start > LONG_WAIT && (is_call || end - start > LONG_WAIT * uses) {
+                let slot = *slots[*arg].get_or_insert_with(|| store(function, *arg));
+                let ty = function.dfg.value_type(*arg);
+                *arg = FuncCursor::new(function).at_inst(inst).ins().stack_load(I64, ty, slot, 0);
+            }
+        }
+        function.dfg.overwrite_inst_values(inst, args.drain(..));
+    }
+}
+
+/// The instructions in order, and the life of each value.
+fn lives(function: &Function) -> (Vec<Inst>, SecondaryMap<Value, Life>) {
+    let (mut insts, mut lives) = (Vec::new(), SecondaryMap::<Value, Life>::new());
+    for block in function.layout.blocks() {
+        function.dfg.block_params(block).iter().for_each(|&param| lives[param].start = insts.len());
+        for inst in function.layout.block_insts(block) {
+            for value in function.dfg.inst_values(inst) {
+                lives[value].end = insts.len();
+                lives[value].uses += 1;
+            }
+            function.dfg.inst_results(inst).iter().for_each(|&result| lives[result].start = insts.len());
+            insts.push(inst);
+        }
+    }
+    (insts, lives)
+}
+
+/// Stores a value in a new slot, as soon as it is made.
+fn store(function: &mut Function, value: Value) -> StackSlot {
+    let bytes = function.dfg.value_type(value).bytes();
+    let slot =
+        function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, bytes.ilog2() as u8));
+    let mut cursor = match function.dfg.value_def(value) {
+        ValueDef::Param(block, _) => FuncCursor::new(function).at_first_insertion_point(block),
+        definition => FuncCursor::new(function).after_inst(definition.unwrap_inst()),
+    };
+    cursor.ins().stack_store(I64, value, slot, 0);
+    slot
+}
