@@ -13,6 +13,7 @@ pub mod linalg;
 pub mod random;
 pub mod solvers;
 pub mod special;
+pub mod vector;
 
 pub use dispatch::is_baseline;
 pub use kernel::{Arguments, Callback, Fault, Kernel, PullbackArguments, Severity, release_wide_registers};

@@ -1,20 +1,7 @@
 //! Arithmetic on slices.
 
-/// Independent partial sums let the compiler use vector instructions.
-const LANES: usize = 8;
-
-/// The inner product over the length of the shorter slice.
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let length = a.len().min(b.len());
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a[..length].as_chunks::<LANES>(), b[..length].as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        for lane in 0..LANES {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    a_rest.iter().zip(b_rest).map(|(a, b)| a * b).chain(sums).sum()
-}
+use stanlift_kernels::vector::LANES;
+pub(crate) use stanlift_kernels::vector::dot;
 
 /// `target += factor * x`.
 pub(crate) fn add_scaled(target: &mut [f64], factor: f64, x: &[f64]) {

@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+use stanlift_kernels::vector::dot;
+
 /// The rows that are reflected together. They stay in the first-level cache.
 const BLOCK: usize = 128;
 
@@ -89,13 +91,4 @@ fn absorb(triangle: &mut [f64], columns: Range<usize>, block: &mut [f64], height
             other.iter_mut().zip(&*below).for_each(|(entry, reflected)| *entry -= share * reflected);
         }
     }
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
