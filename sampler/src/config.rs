@@ -1,7 +1,5 @@
 //! The configuration of a run as CmdStan records it: in the comments that open a CSV file, and again as JSON.
 
-use std::fmt::Write;
-
 /// The release of Stan whose language and file formats are followed.
 const STAN_VERSION: [(&str, u32); 3] = [("major", 2), ("minor", 39), ("patch", 0)];
 
@@ -146,13 +144,5 @@ pub(crate) fn on_one_line(text: &str) -> String {
 }
 
 fn quoted(text: &str) -> String {
-    let mut json = String::from('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => json.extend(['\\', c]),
-            ..' ' => write!(json, "\\u{:04x}", u32::from(c)).expect("a string takes any text"),
-            _ => json.push(c),
-        }
-    }
-    json + "\""
+    serde_json::Value::from(text).to_string()
 }

@@ -43,6 +43,12 @@ impl Stats {
             self.energy,
         ]
     }
+
+    /// The inverse of [`values`](Self::values), which do not say whether the depth limit was hit.
+    pub fn from_values([log_density, accept_stat, step_size, depth, steps, divergent, energy]: [f64; 7]) -> Self {
+        let (tree_depth, leapfrog_steps, divergent) = (depth as u32, steps as u32, divergent > 0.0);
+        Self { log_density, accept_stat, step_size, tree_depth, leapfrog_steps, divergent, energy, ..Self::default() }
+    }
 }
 
 /// What warmup has learned.

@@ -1,15 +1,18 @@
 //! Draws held in memory.
 
+use std::collections::HashMap;
 use std::io;
+use std::sync::{Arc, OnceLock};
 
-use crate::{Adaptation, Draw, Sink, Stats, Summary, display_name, names};
+use crate::memory::{product, require_room};
+use crate::{Adaptation, Draw, Error, Sink, Stats, Summary, display_name, names};
 
-/// A sink that keeps one chain's output.
+/// A sink that keeps one chain's output. Clones share the model's columns until one of them takes another draw.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ChainDraws {
     stats: Vec<Stats>,
     /// The model's columns, a row for each draw.
-    values: Vec<f64>,
+    values: Arc<Vec<f64>>,
     adaptation: Adaptation,
     warmup: Option<Box<Self>>,
     rejections: usize,
@@ -17,6 +20,19 @@ pub struct ChainDraws {
 }
 
 impl ChainDraws {
+    /// So many empty `chains`, each with room for so many `draws` of so many `columns`, if memory holds them all.
+    pub fn with_room(chains: usize, draws: usize, columns: usize) -> Result<Vec<Self>, Error> {
+        let width = columns.saturating_add(size_of::<Stats>() / size_of::<f64>());
+        require_room("the draws", product([chains, draws, width]))?;
+        let empty = |_| {
+            let (mut stats, mut values) = (Vec::new(), Vec::new());
+            // If another thread has taken the room meanwhile, the draw that needs it gives the error.
+            _ = (stats.try_reserve_exact(draws), values.try_reserve_exact(draws * columns));
+            Self { stats, values: values.into(), ..Self::default() }
+        };
+        Ok((0..chains).map(empty).collect())
+    }
+
     /// How the sampler fared on each draw.
     pub fn stats(&self) -> &[Stats] {
         &self.stats
@@ -43,7 +59,15 @@ impl ChainDraws {
         self.first_rejection.as_deref().map(|message| (self.rejections, message))
     }
 
-    pub(crate) fn column(&self, column: Column) -> impl Iterator<Item = f64> {
+    /// The same chain with only these columns.
+    fn narrowed(&self, columns: &[usize]) -> Self {
+        let mut values = Vec::with_capacity(self.stats.len() * columns.len());
+        self.rows().for_each(|row| values.extend(columns.iter().map(|&index| row[index])));
+        let warmup = self.warmup().map(|warmup| warmup.narrowed(columns).into());
+        Self { values: values.into(), warmup, ..self.clone() }
+    }
+
+    fn column(&self, column: Column) -> impl Iterator<Item = f64> {
         self.rows().zip(&self.stats).map(move |(row, stats)| match column {
             Column::Sampler(index) => stats.values()[index],
             Column::Model(index) => row[index],
@@ -62,9 +86,10 @@ impl Sink for ChainDraws {
     }
 
     fn draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
-        self.values.try_reserve(draw.values.len())?;
+        let values = Arc::make_mut(&mut self.values);
+        values.try_reserve(draw.values.len())?;
         self.stats.try_reserve(1)?;
-        self.values.extend_from_slice(draw.values);
+        values.extend_from_slice(draw.values);
         self.stats.push(draw.stats);
         if let Some(message) = draw.rejection {
             self.rejections += 1;
@@ -76,7 +101,7 @@ impl Sink for ChainDraws {
 
 /// An index into [`Stats::COLUMNS`], or into the model's columns.
 #[derive(Clone, Copy)]
-pub(crate) enum Column {
+enum Column {
     Sampler(usize),
     Model(usize),
 }
@@ -89,16 +114,24 @@ pub struct NoColumn(pub String);
 /// The draws of all chains, by name.
 ///
 /// A name is one of the model's columns, spelled `theta[1,2]` or `theta.1.2`, or one of [`Stats::COLUMNS`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Draws {
     columns: Vec<String>,
     chains: Vec<ChainDraws>,
+    /// The place of each column by both its spellings, once one has been asked for.
+    places: OnceLock<HashMap<String, usize>>,
+}
+
+impl PartialEq for Draws {
+    fn eq(&self, other: &Self) -> bool {
+        self.columns == other.columns && self.chains == other.chains
+    }
 }
 
 impl Draws {
     /// Gathers chains, whose rows must have a value for each of `columns`.
     pub fn new(columns: Vec<String>, chains: Vec<ChainDraws>) -> Self {
-        Self { columns, chains }
+        Self { columns, chains, places: OnceLock::new() }
     }
 
     /// The names of the model's columns, spelled as in Stan CSV.
@@ -109,6 +142,20 @@ impl Draws {
     /// Each chain's output.
     pub fn chains(&self) -> &[ChainDraws] {
         &self.chains
+    }
+
+    /// Empty chains [with room](ChainDraws::with_room) for so many `columns` at each of these draws.
+    pub fn room_alike(&self, columns: usize) -> Result<Vec<ChainDraws>, Error> {
+        let longest = self.chains.iter().map(|chain| chain.stats.len()).max().unwrap_or(0);
+        ChainDraws::with_room(self.chains.len(), longest, columns)
+    }
+
+    /// The place of a name among the [`columns`](Self::columns).
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let spellings = |(place, column): (usize, &String)| [(display_name(column), place), (column.clone(), place)];
+        // In reverse, so that the first of two columns with one name has the last word.
+        let index = || self.columns.iter().enumerate().rev().flat_map(spellings).collect();
+        self.places.get_or_init(index).get(name).copied()
     }
 
     /// All draws of one column, chain after chain.
@@ -134,12 +181,8 @@ impl Draws {
             }
         }
         let chosen: Vec<usize> = (0..self.columns.len()).filter(|&index| is_chosen[index]).collect();
-        let narrowed = |chain: &ChainDraws| {
-            let values = chain.rows().flat_map(|row| chosen.iter().map(|&index| row[index])).collect();
-            ChainDraws { values, ..chain.clone() }
-        };
         let columns = chosen.iter().map(|&index| self.columns[index].clone()).collect();
-        Ok(Self::new(columns, self.chains.iter().map(narrowed).collect()))
+        Ok(Self::new(columns, self.chains.iter().map(|chain| chain.narrowed(&chosen)).collect()))
     }
 
     /// Summarises every column, on the calling thread.
@@ -148,9 +191,7 @@ impl Draws {
     }
 
     fn find(&self, name: &str) -> Option<Column> {
-        let variable = names::variable(name);
-        let is_named = |column: &String| column == name || column.starts_with(variable) && display_name(column) == name;
         let of_sampler = Stats::COLUMNS.iter().position(|&column| column == name).map(Column::Sampler);
-        of_sampler.or_else(|| self.columns.iter().position(is_named).map(Column::Model))
+        of_sampler.or_else(|| self.position(name).map(Column::Model))
     }
 }

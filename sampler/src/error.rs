@@ -3,9 +3,11 @@
 use std::io;
 
 use crate::Fatal;
+use crate::memory::MOST_BYTES;
 
 /// Why sampling did not finish.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// A setting is out of range.
     #[error("{name} must be {expected}, but is {found}")]
@@ -16,6 +18,18 @@ pub enum Error {
         expected: String,
         /// What was given.
         found: String,
+    },
+    /// The job is too large, so it was not begun.
+    #[error(
+        "{what} would take {:.1} GB of memory, which is more than {}",
+        bytes / 1e9,
+        if *bytes > MOST_BYTES { format!("the limit of {} GB", MOST_BYTES / 1e9) } else { "is available".to_owned() }
+    )]
+    Memory {
+        /// What does not fit, in words.
+        what: &'static str,
+        /// About how much it needs.
+        bytes: f64,
     },
     /// The output was to hold a variable that the model does not have.
     #[error("the model has no parameter, transformed parameter or generated quantity called `{0}`")]
@@ -90,6 +104,11 @@ impl Error {
             return Ok(());
         }
         Err(Self::Setting { name, expected: expected.to_string(), found: found.to_string() })
+    }
+
+    /// Checks a setting that is a count, from one to `most`.
+    pub(crate) fn require_count(name: &'static str, count: usize, most: usize) -> Result<(), Self> {
+        Self::require((1..=most).contains(&count), name, format_args!("from 1 to {most}"), count)
     }
 }
 

@@ -13,11 +13,11 @@ pub fn generate<E: From<Error> + Send>(
     threads: usize,
     locate: impl Fn(usize, usize, &[f64]) -> Result<Vec<f64>, E> + Sync,
 ) -> Result<Draws, E> {
-    let replay = |(number, earlier): (usize, &ChainDraws)| -> Result<ChainDraws, E> {
+    let replay = |(number, (earlier, mut chain)): (usize, (&ChainDraws, ChainDraws))| -> Result<ChainDraws, E> {
         let fatal = |fatal| ChainError::Model(fatal).in_chain(number);
         let unkept = |error| ChainError::Output(error).in_chain(number);
         let mut evaluator = model.evaluator(seed, number).map_err(fatal)?;
-        let (mut outputs, mut chain) = (Outputs::new(model), ChainDraws::default());
+        let mut outputs = Outputs::new(model);
         chain.adapted(earlier.adaptation()).map_err(unkept)?;
         for (index, (row, &stats)) in earlier.rows().zip(earlier.stats()).enumerate() {
             let point = locate(number, index, row)?;
@@ -26,6 +26,7 @@ pub fn generate<E: From<Error> + Send>(
         }
         Ok(chain)
     };
-    let chains = pool::map(threads, fit.chains().iter().enumerate(), replay).map_err(Error::Thread)?;
+    let jobs = fit.chains().iter().zip(fit.room_alike(model.columns().len())?).enumerate();
+    let chains = pool::map(threads, jobs, replay).map_err(Error::Thread)?;
     Ok(Draws::new(model.columns().to_vec(), chains.into_iter().collect::<Result<_, _>>()?))
 }

@@ -22,11 +22,7 @@
 //!         gradient[0] = -point[0];
 //!         Ok(-0.5 * point[0] * point[0])
 //!     }
-//!     fn constrain(&mut self, point: &[f64], columns: &mut [f64]) -> Result<(), Failure> {
-//!         Ok(columns.copy_from_slice(point))
-//!     }
 //!     fn explain(&mut self, _: &[f64]) -> String { String::new() }
-//!     fn explain_constrain(&mut self, _: &[f64]) -> String { String::new() }
 //! }
 //!
 //! let summary = sample(&StandardNormal(["x".into()]), &Settings::default())?.summary();
@@ -46,6 +42,7 @@ mod generate;
 mod init;
 mod lbfgs;
 mod loo;
+mod memory;
 mod metric;
 mod model;
 mod names;
@@ -79,6 +76,8 @@ pub use metric::Metric;
 pub use model::{Evaluator, Failure, Fatal, Model, Point};
 pub use names::{display_name, variable};
 pub use outputs::Outputs;
+#[doc(hidden)]
+pub use pool::map as map_on_threads;
 pub use psis::{pareto_k_limit, pareto_smooth};
 pub use read::{CsvError, CsvFault, CsvFile};
 pub use report::Report;

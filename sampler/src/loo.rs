@@ -74,13 +74,14 @@ impl Loo {
             return Err(LooError::NoVariable(name.to_owned()));
         }
         let name = |column: usize| display_name(&fit.columns()[column]);
-        Self::of_columns(fit, &terms, name, mean_efficiency(fit, &others), threads)
+        Self::of_columns(fit, &terms, name, mean_efficiency(fit, &others, threads)?, threads)
     }
 
     /// Cross-validates a fit, given the log likelihoods at its draws: a column of `terms` for each of `names`.
     pub fn of_terms(fit: &Draws, terms: &Draws, names: &[String], threads: usize) -> Result<Self, LooError> {
         let all = |draws: &Draws| Vec::from_iter(0..draws.columns().len());
-        Self::of_columns(terms, &all(terms), |column| names[column].clone(), mean_efficiency(fit, &all(fit)), threads)
+        let efficiency = mean_efficiency(fit, &all(fit), threads)?;
+        Self::of_columns(terms, &all(terms), |column| names[column].clone(), efficiency, threads)
     }
 
     fn of_columns(

@@ -50,15 +50,29 @@ pub trait Evaluator {
     /// Says why [`log_density`](Self::log_density) rejects `point`. May be slow.
     fn explain(&mut self, point: &[f64]) -> String;
 
-    /// Fills `columns` with the output for `point`, generated quantities included.
+    /// Fills `columns` with the output for `point`, generated quantities included. By default that is the point.
     ///
     /// On a rejection the columns without a value must be NaN, since the draw is kept.
-    fn constrain(&mut self, point: &[f64], columns: &mut [f64]) -> Result<(), Failure>;
+    fn constrain(&mut self, point: &[f64], columns: &mut [f64]) -> Result<(), Failure> {
+        columns.copy_from_slice(point);
+        Ok(())
+    }
 
     /// Says why the latest call of [`constrain`](Self::constrain), made at `point`, rejected.
     ///
     /// May be slow: a chain asks once.
-    fn explain_constrain(&mut self, point: &[f64]) -> String;
+    fn explain_constrain(&mut self, point: &[f64]) -> String {
+        self.explain(point)
+    }
+}
+
+/// A log density, which is minus infinity where it is rejected or not finite.
+pub(crate) fn height(outcome: Result<f64, Failure>) -> Result<f64, Fatal> {
+    match outcome {
+        Ok(height) if height.is_finite() => Ok(height),
+        Ok(_) | Err(Failure::Rejected) => Ok(f64::NEG_INFINITY),
+        Err(Failure::Fatal(fatal)) => Err(fatal),
+    }
 }
 
 /// A position at which the log density and its gradient are finite.

@@ -20,9 +20,8 @@ pub struct Progress {
 
 /// Samples into memory.
 pub fn sample(model: &impl Model, settings: &Settings) -> Result<Draws, Error> {
-    settings.validate()?;
     let columns = settings.columns(model)?;
-    let mut chains = vec![ChainDraws::default(); settings.chains];
+    let mut chains = ChainDraws::with_room(settings.chains, settings.kept_draws(), columns.len())?;
     sample_into(model, settings, &mut chains, |_| ControlFlow::Continue(()))?;
     Ok(Draws::new(columns, chains))
 }
@@ -50,7 +49,6 @@ pub fn sample_chains<'s, S: Sink + Send + 's>(
     chains: impl ExactSizeIterator<Item = (usize, &'s mut S)> + Send,
     on_progress: impl Fn(Progress) -> ControlFlow<()> + Sync,
 ) -> Result<(), Error> {
-    settings.validate_for(model)?;
     let selection = &settings.selection(model)?;
     let stopped = AtomicBool::new(false);
     let report = |progress| {

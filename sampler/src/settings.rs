@@ -1,19 +1,16 @@
 //! What a user may choose about a run.
 
-use std::num::NonZero;
-use std::sync::LazyLock;
-
+use crate::memory::{product, require_room};
 use crate::names::variable;
 use crate::warmup::BOLDEST_TARGET;
-use crate::{Adaptation, ChainDraws, Config, Draws, Error, Init, Metric, Model};
+use crate::{Adaptation, ChainDraws, Config, Draws, Error, Init, Metric, Model, pool};
 
 /// Keeps a mistyped count from exhausting memory.
 const MOST_CHAINS: usize = 10_000;
 /// A tree this deep takes a billion gradients.
-const DEEPEST_TREE: u32 = 30;
-
-/// Asking reads several files on Linux.
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+const DEEPEST_TREE: usize = 30;
+/// About how many numbers a running chain holds for each parameter, in its trajectories and for its warmup.
+const NUMBERS_PER_PARAMETER: usize = 200;
 
 /// How to sample. The draws depend on every field but `threads`.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +50,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             chains: 4,
-            threads: *CORES,
+            threads: *pool::CORES,
             warmup: 300,
             draws: 1000,
             thin: 1,
@@ -71,21 +68,21 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// Settings under which a reader finds the same draws in a chain, and the same ones at the limit of tree depth.
-    pub fn describing(draws: &Draws, chain: &ChainDraws) -> Self {
+    /// For each chain, settings under which a reader finds the same draws, and the same ones at the limit of tree depth.
+    pub fn describing_each(draws: &Draws) -> impl Iterator<Item = Self> {
         let all = draws.chains().iter().flat_map(ChainDraws::stats);
         let least_limit = all.clone().map(|stats| stats.tree_depth.saturating_add(1));
         let unreached = least_limit.fold(Self::default().max_tree_depth, u32::max);
         let max_tree_depth =
             all.filter(|stats| stats.hit_max_depth).map(|stats| stats.tree_depth).min().unwrap_or(unreached);
-        Self { warmup: 0, draws: chain.stats().len(), max_tree_depth, ..Self::default() }
+        let lengths = draws.chains().iter().map(|chain| chain.stats().len());
+        lengths.map(move |draws| Self { warmup: 0, draws, max_tree_depth, ..Self::default() })
     }
 
     /// Checks that each setting is in range.
     pub fn validate(&self) -> Result<(), Error> {
         let &Self { chains, threads, warmup, draws, thin, target_accept, max_tree_depth, init_radius, .. } = self;
-        let is_count = (1..=MOST_CHAINS).contains(&chains);
-        Error::require(is_count, "the number of chains", format_args!("from 1 to {MOST_CHAINS}"), chains)?;
+        Error::require_count("the number of chains", chains, MOST_CHAINS)?;
         Error::require(threads > 0, "the number of threads", "at least 1", threads)?;
         for (name, count) in [("the number of warmup draws", warmup), ("the number of draws", draws)] {
             Error::require(i32::try_from(count).is_ok(), name, format_args!("at most {}", i32::MAX), count)?;
@@ -96,8 +93,7 @@ impl Settings {
         let target_accept = target_accept.unwrap_or(BOLDEST_TARGET);
         let is_rate = target_accept > 0.0 && target_accept < 1.0;
         Error::require(is_rate, "the target acceptance rate", "above 0 and below 1", target_accept)?;
-        let is_depth = (1..=DEEPEST_TREE).contains(&max_tree_depth);
-        Error::require(is_depth, "the maximum tree depth", format_args!("from 1 to {DEEPEST_TREE}"), max_tree_depth)
+        Error::require_count("the maximum tree depth", max_tree_depth as usize, DEEPEST_TREE)
     }
 
     pub(crate) fn validate_for(&self, model: &impl Model) -> Result<(), Error> {
@@ -105,13 +101,22 @@ impl Settings {
         self.adaptations.iter().try_for_each(|adaptation| adaptation.validate(model.dim()))
     }
 
-    /// The names of the model's columns that are output.
+    /// How many draws each chain outputs, those of saved warmup included.
+    pub fn kept_draws(&self) -> usize {
+        let kept = |draws: usize| draws.div_ceil(self.thin.max(1));
+        kept(self.draws).saturating_add(if self.save_warmup { kept(self.warmup) } else { 0 })
+    }
+
+    /// The names of the model's columns that are output. It is an error if the settings do not suit the model.
     pub fn columns(&self, model: &impl Model) -> Result<Vec<String>, Error> {
         Ok(self.selection(model)?.into_iter().map(|index| model.columns()[index].clone()).collect())
     }
 
     /// The places of those columns among the model's.
     pub(crate) fn selection(&self, model: &impl Model) -> Result<Vec<usize>, Error> {
+        self.validate_for(model)?;
+        let at_once = pool::workers(self.threads, self.chains);
+        require_room("the running chains", product([at_once, model.dim(), NUMBERS_PER_PARAMETER]))?;
         let owners = || model.columns().iter().map(|column| variable(column));
         if let Some(unknown) = self.variables.iter().find(|&name| owners().all(|owner| owner != name)) {
             return Err(Error::UnknownVariable(unknown.clone()));

@@ -5,7 +5,7 @@ use stanlift_kernels::random::Rng;
 
 use super::HandlerError;
 use crate::routine::{REJECTED, Routine};
-use crate::sampler::{ChainDraws, Draw, Sink};
+use crate::sampler::{Draw, Sink};
 use crate::stack::deep;
 use crate::{Draws, Error, FitError, Model, Variable};
 
@@ -70,7 +70,7 @@ impl<'m> Predictor<'m> {
 
     pub fn predict(&mut self, fit: &Draws, seed: u64) -> Result<Draws, Error> {
         let places = self.model.places_of_parameters(fit.columns())?;
-        let (mut chains, mut row) = (vec![ChainDraws::default(); fit.chains().len()], vec![0.0; self.columns.len()]);
+        let (mut chains, mut row) = (fit.room_alike(self.columns.len())?, vec![0.0; self.columns.len()]);
         for (chain, (earlier, predicted)) in fit.chains().iter().zip(&mut chains).enumerate() {
             self.simulation.seed(Rng::new(seed, FIRST_STREAM + chain as u64));
             predicted.adapted(earlier.adaptation()).map_err(|_| FitError::Memory)?;

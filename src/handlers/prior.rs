@@ -79,7 +79,7 @@ impl Model {
         }
 
         let mut simulation = Routine::simulation(self, whole?, backend)?;
-        let mut chains = vec![ChainDraws::default(); chains];
+        let mut chains = ChainDraws::with_room(chains, count, row.len())?;
         for (stream, chain) in (1..).zip(&mut chains) {
             simulation.seed(Rng::new(seed, stream));
             for _ in 0..count {

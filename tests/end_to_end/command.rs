@@ -1,12 +1,13 @@
 //! The command, run in a folder of its own.
 
 mod algorithms;
+mod diagnostics;
 mod guide;
 mod handlers;
+#[cfg(unix)]
+mod limits;
 mod sampling;
 mod svi;
-
-mod diagnostics;
 
 use std::fs;
 use std::path::Path;

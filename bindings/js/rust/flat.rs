@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use self_cell::self_cell;
 use stanlift::sampler::{Chain, Evaluator as _, Failure, Fatal, Init, Model as _, display_name};
-use stanlift::{Block, Evaluator, Model, RunError, Settings, Terms};
-use stanlift_bindings::Error;
+use stanlift::{Block, Evaluator, Model, RunError, Settings, Terms, Variable};
+use stanlift_bindings::{Error, last_index_fastest};
 use wasm_bindgen::prelude::*;
 
 use crate::values::Thrown;
@@ -31,10 +31,7 @@ impl Flat {
         let width = |block| model.variables().iter().filter(|it| it.block == block).map(|it| it.columns.len()).sum();
         let parameters = width(Block::Parameters);
         let generated = parameters + width(Block::TransformedParameters);
-        let mut order = Vec::new();
-        for variable in model.variables() {
-            last_index_fastest(&variable.layout, variable.columns.clone(), &mut order);
-        }
+        let order = model.variables().iter().filter(|it| !it.columns.is_empty()).flat_map(columns_of).collect();
         Ok(Self { model, order, parameters, generated })
     }
 
@@ -100,18 +97,12 @@ impl Flat {
     }
 }
 
-/// Lists the `columns` of a value, which go first index fastest, in the other order. Each element stays whole.
-fn last_index_fastest(layout: &stanlift::Layout, columns: Range<usize>, order: &mut Vec<usize>) {
-    if columns.is_empty() {
-        return;
-    }
+/// The columns of a variable, last index fastest. Each element stays whole.
+fn columns_of(Variable { layout, columns, .. }: &Variable) -> impl Iterator<Item = usize> {
     let width = columns.len() / layout.sizes.iter().product::<usize>();
-    let (mut starts, mut stride) = (vec![columns.start], width);
-    for &size in &layout.sizes {
-        starts = starts.iter().flat_map(|start| (0..size).map(move |index| start + index * stride)).collect();
-        stride *= size;
-    }
-    order.extend(starts.into_iter().flat_map(|start| start..start + width));
+    last_index_fastest(vec![columns.start], &layout.sizes, width)
+        .into_iter()
+        .flat_map(move |start| start..start + width)
 }
 
 fn require_length(name: &'static str, numbers: &[f64], expected: usize) -> Result<(), stanlift::Error> {

@@ -34,7 +34,7 @@ pub fn spell(column: &str) -> String {
     display_name(column)
 }
 
-/// A model or a fit, which JavaScript owns.
+/// A model, a fit or a file, which JavaScript owns.
 #[wasm_bindgen]
 pub struct Held(Value);
 
@@ -50,7 +50,7 @@ impl Held {
     fn model(&self) -> Result<&Model, Error> {
         match &self.0 {
             Value::Model(model) => Ok(model),
-            _ => Err(Error::argument("`model` must be a model, but is a fit")),
+            _ => Err(Error::argument("`model` must be a model, but is another handle")),
         }
     }
 }

@@ -73,7 +73,7 @@ pub fn to_js(value: Value) -> JsValue {
             let entry = |(name, value): (String, Value)| Value::List(vec![name.into(), value]);
             Object::from_entries(&list(fields.into_iter().map(entry).collect())).unwrap_throw().into()
         }
-        Value::Model(_) | Value::Fit(_) => Handle::new(Held(value)).into(),
+        Value::Model(_) | Value::Fit(_) | Value::File(_) => Handle::new(Held(value)).into(),
     }
 }
 

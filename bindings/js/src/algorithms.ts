@@ -5,13 +5,15 @@ import { StoredFit, StoredSviFit } from "./fit.js";
 import type { Event, Job } from "./jobs.js";
 import { init } from "./load.js";
 import { runAll } from "./pool.js";
-import { unflatten } from "./tensor.js";
+import { withArrays } from "./tensor.js";
 import { cores } from "./threads.js";
 import type * as types from "./types.js";
 import { snapshot } from "./values.js";
 import { REHEARSAL } from "./warm-up.js";
 
 const DEFAULT_CHAINS = 4;
+/** The sampler's own limit, which is needed here before the chains are dealt out. */
+const MOST_CHAINS = 10_000;
 
 /** The program's error, or else its warnings. It runs on the calling thread. */
 export async function check(code: string, includes?: Record<string, string>): Promise<types.Problem[]> {
@@ -25,7 +27,7 @@ export async function check(code: string, includes?: Record<string, string>): Pr
 export async function sample(options: types.SampleOptions): Promise<types.Fit> {
   const { workers = cores(), onProgress, onDraws, ...rest } = options;
   const { chains = DEFAULT_CHAINS, signal } = options;
-  requireCount("chains", chains, 1);
+  requireCount("chains", chains, 1, MOST_CHAINS);
   requireCount("workers", workers, 1);
   const whole = { ...job("sample", { ...rest, chains }), wantsProgress: !!onProgress, wantsDraws: !!onDraws };
   const count = Math.min(workers, chains, cores() * DEFAULT_CHAINS);
@@ -35,17 +37,16 @@ export async function sample(options: types.SampleOptions): Promise<types.Fit> {
   });
   let columns: string[] = [];
   const listen = (event: Event): void => {
-    if (event.type === "print") (options.onPrint ?? console.log)(event.line);
-    else if (event.type === "progress") onProgress?.(event.progress);
-    else if (event.type === "columns") columns = event.columns;
-    else onDraws?.({ ...event.batch, columns });
+    if (event.type === "columns") columns = event.columns;
+    else if (event.type === "draws") onDraws?.({ ...event.batch, columns });
+    else passOn(event, options);
   };
   return new StoredFit((await runAll(parts, listen, signal)) as Uint8Array[]);
 }
 
 /** Finds a mode by L-BFGS, and gives it as a fit of one draw. */
 export function optimize(options: types.OptimizeOptions): Promise<types.Fit> {
-  return fit("optimize", options);
+  return fit("optimize", { ...options, once: true });
 }
 
 /** Draws from the normal distribution that has the posterior's curvature at its mode. */
@@ -63,11 +64,7 @@ export async function svi(options: types.SviOptions): Promise<types.SviFit> {
   const { resume, onProgress, ...rest } = options;
   const plain = job("svi", rest);
   const whole = { ...plain, options: { ...plain.options, resume: resume?.slice() }, wantsProgress: !!onProgress };
-  const listen = (event: Event): void => {
-    if (event.type === "print") (options.onPrint ?? console.log)(event.line);
-    else if (event.type === "progress") onProgress?.(event.progress);
-  };
-  return new StoredSviFit((await runAll([whole], listen, options.signal)) as Uint8Array[]);
+  return new StoredSviFit((await runAll([whole], (event) => passOn(event, options), options.signal)) as Uint8Array[]);
 }
 
 /** The IR of the gradient as it was lowered, and after each pass. */
@@ -90,16 +87,18 @@ export async function preload(workers = Math.min(cores(), DEFAULT_CHAINS)): Prom
   await sample({ ...REHEARSAL, chains: workers, workers, seed: 1 });
 }
 
-async function fit(method: string, options: types.ModelOptions): Promise<types.Fit> {
+async function fit(method: string, options: types.ModelOptions & { once?: boolean }): Promise<types.Fit> {
   return new StoredFit([(await run(method, options)) as Uint8Array]);
 }
 
 async function run(method: string, options: types.ModelOptions & { after?: string }): Promise<unknown> {
-  const listen = (event: Event): void => {
-    if (event.type === "print") (options.onPrint ?? console.log)(event.line);
-  };
-  const [result] = await runAll([job(method, options)], listen, options.signal);
+  const [result] = await runAll([job(method, options)], (event) => passOn(event, options), options.signal);
   return result;
+}
+
+function passOn(event: Event, { onPrint = console.log, onProgress }: Partial<types.SampleOptions>): void {
+  if (event.type === "print") onPrint(event.line);
+  else if (event.type === "progress") onProgress?.(event.progress);
 }
 
 /** Whatever is not about the model goes to the method, which refuses an option that it does not know. */
@@ -107,9 +106,9 @@ function job(method: string, options: types.ModelOptions & types.StartOptions & 
   const { code, data, includes, seed = randomSeed(), inits, initRadius, onPrint: _, signal: __, ...own } = options;
   if (inits !== undefined && initRadius !== undefined) throw argumentError("give `inits` or `initRadius`, not both");
   const renamed = Object.entries(own).map(([name, value]) => [name.replace(/[A-Z]/g, "_$&").toLowerCase(), value]);
-  const init = (Array.isArray(inits) ? inits.map(unflatten) : unflatten(inits)) ?? initRadius;
+  const init = (Array.isArray(inits) ? inits.map(withArrays) : withArrays(inits)) ?? initRadius;
   const named = {
-    model: { code, data: unflatten(data), includes, seed },
+    model: { code, data: withArrays(data), includes, seed },
     options: { init, ...Object.fromEntries(renamed) },
   };
   return { method, ...(snapshot(named) as Pick<Job, "model" | "options">) };

@@ -37,8 +37,8 @@ export function argumentError(message: string): StanError {
 }
 
 /** Checks a count that WebAssembly would otherwise wrap. */
-export function requireCount(name: string, count: number, least: number): void {
-  if (!Number.isInteger(count) || count < least || count >= 2 ** 31) {
-    throw argumentError(`\`${name}\` must be a whole number, from ${least} to 2^31 - 1, but is ${String(count)}`);
+export function requireCount(name: string, count: number, least: number, most = 2 ** 31 - 1): void {
+  if (!Number.isInteger(count) || count < least || count > most) {
+    throw argumentError(`\`${name}\` must be a whole number, from ${least} to ${most}, but is ${String(count)}`);
   }
 }

@@ -88,8 +88,10 @@ export class StoredFit implements Fit {
   }
 
   toCsv(): string[] {
-    const files = Object.entries(this.#call<Record<string, string>>("to_csv"));
-    return files.filter(([name]) => name.endsWith(".csv")).map(([, text]) => text);
+    // A chain at a time, since WebAssembly's memory would otherwise have to hold all the text.
+    const files = (_: unknown, only: number) => Object.entries(this.#call<Record<string, string>>("to_csv", { only }));
+    const all = Array.from({ length: this.chains }, files).flat();
+    return all.filter(([name]) => name.endsWith(".csv")).map(([, text]) => text);
   }
 
   #call<T>(method: string, named: Record<string, unknown> = {}): T {

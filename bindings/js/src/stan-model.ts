@@ -5,7 +5,7 @@ import { argumentError, requireCount } from "./error.js";
 import { hosted, MUTED } from "./host.js";
 import { enter } from "./instance.js";
 import { Lasting } from "./lasting.js";
-import { unflatten } from "./tensor.js";
+import { withArrays } from "./tensor.js";
 import type { Data } from "./types.js";
 import type { Handle } from "./values.js";
 
@@ -22,7 +22,7 @@ export class StanModel {
   #stepping: { walk: Lasting<wasm.Walk>; steps: { done: number; total: number } } | undefined;
 
   constructor(code: string, data?: Data) {
-    this.#model = call("model", { code, data: unflatten(data) });
+    this.#model = call("model", { code, data: withArrays(data) });
     this.#flat = derive(this.#model, (model) => new wasm.Flat(model));
     this.n_params = this.#use((flat) => flat.dim());
   }

@@ -52,8 +52,8 @@ export class Handle {
 const MAX_NESTING = 100;
 
 /**
- * A deep copy in which every list of numbers is a `Float64Array`, and so is quick to convert or to post.
- * It keeps the classes above, and has no others.
+ * A deep copy in which every list of numbers is a `Float64Array`, and every table of them an `NdArray`, and so is quick
+ * to convert or to post. It keeps the classes above, and has no others.
  */
 export function snapshot(value: unknown, nesting = 0): unknown {
   if (nesting > MAX_NESTING) throw argumentError(`a value nests more than ${MAX_NESTING} deep; does it hold itself?`);
@@ -68,9 +68,33 @@ export function snapshot(value: unknown, nesting = 0): unknown {
   if (value instanceof Tuple) return new Tuple(value.fields.map(copy));
   if (value instanceof BigInt64Array || value instanceof BigUint64Array) return Float64Array.from(value, Number);
   if (ArrayBuffer.isView(value)) return new Float64Array(value as Float64Array);
-  if (Array.isArray(value)) return isNumeric(value) ? new Float64Array(value) : Array.from(value, copy);
+  if (Array.isArray(value))
+    return isNumeric(value) ? new Float64Array(value) : (table(value) ?? Array.from(value, copy));
+  if (wasArray(value)) return adopted(value);
   const entries = value instanceof Map ? Array.from(value) : Object.entries(value);
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined).map(([key, item]) => [key, copy(item)]));
+}
+
+/** Whether it is what posting makes of an `NdArray`. No variable of a program's data is text. */
+function wasArray(value: object): value is NdArray {
+  const { kind, shape, values } = value as Partial<NdArray>;
+  return typeof kind === "string" && Array.isArray(shape) && values instanceof Float64Array;
+}
+
+/** Equally long rows of numbers as one array, since a million small ones are slow to make and to post. */
+function table(rows: unknown[]): NdArray | undefined {
+  const isRow = (row: unknown): row is ArrayLike<number> =>
+    row instanceof Float64Array || (Array.isArray(row) && isNumeric(row));
+  const width = isRow(rows[0]) ? rows[0].length : 0;
+  if (width === 0 || rows.findIndex((row) => !isRow(row) || row.length !== width) >= 0) return undefined;
+  const values = new Float64Array(rows.length * width);
+  for (const [index, row] of rows.entries()) values.set(row as ArrayLike<number>, index * width);
+  return adopted({ kind: "real", shape: [rows.length, width], values });
+}
+
+/** An `NdArray` that takes over these lists, and copies nothing. */
+function adopted({ kind, shape, values }: NdArray): NdArray {
+  return Object.assign(Object.create(NdArray.prototype), { kind, shape, values });
 }
 
 function isNumeric(items: unknown[]): items is number[] {

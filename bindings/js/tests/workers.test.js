@@ -41,12 +41,13 @@ test("draws and progress arrive as they are made", async () => {
 
 test("data may be nested lists, typed arrays, tensors and tuples", async () => {
   const code = `
-    data { matrix[2, 2] a, b; array[2] int n, m; tuple(real, int) pair; vector[0] none; real big; }
-    transformed data { print(a[1, 2], " ", b[2, 1], " ", n, " ", m, " ", pair.2, " ", big); }
+    data { matrix[2, 2] a, b, c; array[2] int n, m; tuple(real, int) pair; vector[0] none; real big; }
+    transformed data { print(a[1, 2], " ", b[2, 1], " ", c[2, 1], " ", n, " ", m, " ", pair.2, " ", big); }
     generated quantities { tuple(real, complex_vector[1]) t = (1, [2 + 3i]'); }`;
   const data = {
     a: [[1, 2], new Float32Array([3, 4])],
     b: { shape: [2, 2], values: new Float64Array([5, 6, 7, 8]) },
+    c: [[1, 2], new Float64Array([3, 4])],
     n: new Uint8Array([1, 0]),
     m: [true, -3n],
     pair: { 1: 0.5, 2: 9 },
@@ -56,7 +57,7 @@ test("data may be nested lists, typed arrays, tensors and tuples", async () => {
   };
   const lines = [];
   const fit = await sample({ code, data, draws: 1, chains: 2, onPrint: (line) => lines.push(line) });
-  assert.deepEqual(lines, ["2 7 [1,0] [1,-3] 9 inf"]);
+  assert.deepEqual(lines, ["2 7 3 [1,0] [1,-3] 9 inf"]);
   assert.deepEqual(fit.get("t.2"), { shape: [2, 1, 1, 2], values: new Float64Array([2, 3, 2, 3]) });
   await assert.rejects(sample({ code, data: { ...data, n: [1, null] } }), { kind: "data", message: /n\[2\]/ });
 });

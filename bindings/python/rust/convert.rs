@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyInt, PyList, PyString, PyTuple};
 use stanlift_bindings::{Array, Error, Kind, Value};
 
-/// Keeps a model or a fit alive.
+/// Keeps a model, a fit or a file alive.
 #[pyclass(frozen, module = "stanlift._native")]
 struct Handle(Value);
 
@@ -66,7 +66,7 @@ pub fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
             fields.into_iter().try_for_each(|(name, value)| record.set_item(name, to_python(py, value)?))?;
             Ok(record.into_any())
         }
-        handle @ (Value::Model(_) | Value::Fit(_)) => Handle(handle).into_bound_py_any(py),
+        handle @ (Value::Model(_) | Value::Fit(_) | Value::File(_)) => Handle(handle).into_bound_py_any(py),
     }
 }
 

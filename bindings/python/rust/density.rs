@@ -1,14 +1,15 @@
 //! The direct way to a log density and its gradient.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use numpy::{PyArray1, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use stanlift::Terms;
-use stanlift_bindings::{Error, Model, Value};
+use stanlift_bindings::{Error, Host, Model, Value};
 
 use crate::convert::{from_python, raised};
+use crate::interrupt;
 use crate::watch::printing_host;
 
 type Evaluator = Box<stanlift_bindings::Density>;
@@ -19,6 +20,8 @@ type Numbers<'py> = Bound<'py, PyArray1<f64>>;
 pub struct Density {
     model: Model,
     terms: Terms,
+    /// Whether Ctrl-C stops an evaluation, which costs two system calls. Only the main thread may use such a density.
+    is_watched: bool,
     /// The evaluators that no thread is using.
     idle: Mutex<Vec<Evaluator>>,
 }
@@ -26,9 +29,9 @@ pub struct Density {
 #[pymethods]
 impl Density {
     #[new]
-    fn new(model: &Bound<PyAny>, jacobian: bool, constants: bool) -> PyResult<Self> {
+    fn new(model: &Bound<PyAny>, jacobian: bool, constants: bool, is_watched: bool) -> PyResult<Self> {
         let Value::Model(model) = from_python(model)? else { return Err(PyTypeError::new_err("expected a model")) };
-        Ok(Self { model, terms: Terms { jacobian, constants }, idle: Mutex::default() })
+        Ok(Self { model, terms: Terms { jacobian, constants }, is_watched, idle: Mutex::default() })
     }
 
     fn value(&self, point: &Bound<PyAny>) -> PyResult<f64> {
@@ -50,20 +53,25 @@ impl Density {
     fn evaluate(
         &self,
         point: &Numbers,
-        work: impl FnOnce(&mut Evaluator, &[f64]) -> Result<f64, Error> + Send,
+        mut work: impl FnMut(&mut Evaluator, &[f64]) -> Result<f64, Error> + Send,
     ) -> PyResult<f64> {
         // SAFETY: `point` keeps the array alive, and nothing here writes to it. As with NumPy's own functions, the
         // caller's other threads must not either. A copy or a tracked borrow would take longer than many gradients.
         let numbers = unsafe { point.as_slice() }?;
-        let run = || {
+        let mut run = || {
             let idle = self.idle().pop();
-            let mut evaluator =
-                idle.map_or_else(|| self.model.density(self.terms, &printing_host()).map(Box::new), Ok)?;
+            let mut evaluator = idle.map_or_else(|| self.model.density(self.terms, &self.host()).map(Box::new), Ok)?;
             let outcome = work(&mut evaluator, numbers);
             self.idle().push(evaluator);
             outcome
         };
-        point.py().detach(run).map_err(|error| raised(point.py(), error))
+        let py = point.py();
+        let outcome = if self.is_watched { interrupt::watching(py, || py.detach(&mut run))? } else { py.detach(run) };
+        outcome.map_err(|error| raised(py, error))
+    }
+
+    fn host(&self) -> Host {
+        Host { cancelled: if self.is_watched { interrupt::flag() } else { Arc::default() }, ..printing_host() }
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Evaluator>> {

@@ -2,6 +2,7 @@
 
 mod convert;
 mod density;
+mod interrupt;
 mod watch;
 
 #[pyo3::pymodule]

@@ -1,7 +1,9 @@
 """Converts a fit to ArviZ's groups."""
 
+import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import arviz
@@ -10,6 +12,7 @@ import numpy as np
 from ._core import call
 from ._errors import ArgumentError, StanError, warn
 from ._fit import Fit
+from ._values import plain
 
 _LOG_LIK = "log_lik"
 _MOST_TERMS = 10**8
@@ -23,19 +26,23 @@ _STATISTICS = {
 }
 
 
+_Data = Callable[[], dict[str, Any]]
+
+
 def convert(fit: Fit, log_likelihood: bool | str | None, options: dict[str, Any]) -> Any:
-    data = {} if fit.model is None else fit.model._given_arrays()
+    data = cache(lambda: _given_arrays(fit))
     likelihood = _likelihood(fit, log_likelihood, data)
     variables = [variable for variable in fit if variable not in likelihood]
+    observed = [variate for variate in likelihood if variate != _LOG_LIK and variate in data()]
     groups = {
-        "posterior": _leaves({variable: fit[variable] for variable in variables}),
-        "sample_stats": _statistics(fit.stats),
+        "posterior": _leaves({variable: fit._gather(variable) for variable in variables}),
+        "sample_stats": _statistics(fit, warmup=False),
         "log_likelihood": likelihood,
-        "observed_data": {variate: data[variate] for variate in likelihood if variate in data},
+        "observed_data": {variate: np.array(data()[variate]) for variate in observed},
     }
-    if fit.warmup:
-        groups["warmup_posterior"] = _leaves({variable: fit.warmup[variable] for variable in variables})
-        groups["warmup_sample_stats"] = _statistics({column: fit.warmup[column] for column in fit.stats})
+    if fit._about["warmup"]:
+        groups["warmup_posterior"] = _leaves({variable: fit._gather(variable, warmup=True) for variable in variables})
+        groups["warmup_sample_stats"] = _statistics(fit, warmup=True)
         options = {"save_warmup": True, **options}
     groups = {group: arrays for group, arrays in groups.items() if arrays}
     if arviz.__version__.startswith("0."):
@@ -43,22 +50,38 @@ def convert(fit: Fit, log_likelihood: bool | str | None, options: dict[str, Any]
     return arviz.from_dict(groups, **options)
 
 
-def _likelihood(fit: Fit, wanted: bool | str | None, data: dict[str, Any]) -> dict[str, Any]:
+def _given_arrays(fit: Fit) -> dict[str, Any]:
+    """The data of the fit's model that are arrays of numbers."""
+    recipe = {} if fit.model is None else fit.model._recipe
+    setters = [it for it in recipe.get("handlers", ()) if it["handler"] in ("condition", "do", "substitute")]
+    given: dict[str, Any] = {}
+    for data in [recipe.get("data") or {}, *(it["values"] for it in setters)]:
+        try:
+            given |= plain(json.loads(data)) if isinstance(data, str) else data
+        except (
+            ValueError,
+            RecursionError,
+        ):  # Stan's JSON has more words for infinity than Python's, and may nest more.
+            return {}
+    return {name: value for name, value in given.items() if isinstance(value, np.ndarray)}
+
+
+def _likelihood(fit: Fit, wanted: bool | str | None, data: _Data) -> dict[str, Any]:
     name = wanted if isinstance(wanted, str) else _LOG_LIK
     if wanted is False:
         return {}
     if name in list(fit):
-        return {name: np.array(fit[name])}
+        return {name: fit._gather(name)}
     if isinstance(wanted, str):
         raise ArgumentError(f"the fit has no variable called {name}")
     if wanted:
-        return _named(fit.log_likelihood(), data)
+        return _named(fit.log_likelihood(), data())
     if fit.model is None:
         return {}
     try:
         terms = call("count_observations", model=fit.model._handle, fit=fit._handle) * math.prod(fit.shape)
         if terms <= _MOST_TERMS:
-            return _named(fit.log_likelihood(), data)
+            return _named(fit.log_likelihood(), data())
         reason = f"it would take {8e-9 * terms:.1f} GB; `log_likelihood=True` insists"
     except StanError as error:
         reason = str(error)
@@ -75,8 +98,9 @@ def _named(variates: dict[str, Any], data: dict[str, Any]) -> dict[str, Any]:
     return {variate if variate in data and data[variate].shape == terms.shape[2:] else _LOG_LIK: terms}
 
 
-def _statistics(columns: Mapping[str, Any]) -> dict[str, Any]:
-    named = {_STATISTICS.get(name, name.removesuffix("__")): np.array(values) for name, values in columns.items()}
+def _statistics(fit: Fit, warmup: bool) -> dict[str, Any]:
+    columns = fit._about["statistics"]
+    named = {_STATISTICS.get(name, name.removesuffix("__")): fit._gather(name, warmup) for name in columns}
     return {name: values.astype(bool) if name == "diverging" else values for name, values in named.items()}
 
 
@@ -93,4 +117,4 @@ def _split(name: str, draws: Any) -> Iterator[tuple[str, Any]]:
         yield from _split(f"{name}.real", draws.real)
         yield from _split(f"{name}.imag", draws.imag)
     elif draws.size:
-        yield name, np.array(draws)
+        yield name, np.ascontiguousarray(draws)

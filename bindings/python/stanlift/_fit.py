@@ -57,7 +57,7 @@ class Fit(Mapping[str, Any]):
     def warmup(self) -> dict[str, Any]:
         """The variables and statistics during warmup. It is empty unless they were saved."""
         names = [*self, *self._about["statistics"]] if self._about["warmup"] else []
-        return {name: call("draws", fit=self._handle, name=name, warmup=True) for name in names}
+        return {name: self._gather(name, warmup=True) for name in names}
 
     @property
     def adaptation(self) -> list[dict[str, Any]]:
@@ -67,10 +67,14 @@ class Fit(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name not in self._arrays:
             try:
-                self._arrays[name] = _read_only(call("draws", fit=self._handle, name=plain(name)))
+                self._arrays[name] = _read_only(self._gather(name))
             except ArgumentError:
                 raise KeyError(name) from None
         return self._arrays[name]
+
+    def _gather(self, name: str, warmup: bool = False) -> Any:
+        """New arrays, which the fit does not keep."""
+        return call("draws", fit=self._handle, name=plain(name), warmup=warmup)
 
     def __iter__(self) -> Iterator[str]:
         return (variable["name"] for variable in self._about["variables"])
@@ -123,9 +127,10 @@ class Fit(Mapping[str, Any]):
         folder.mkdir(parents=True, exist_ok=True)
         if _csv_files(folder):
             raise FileExistsError(f"{folder} already holds CSV files; choose another folder")
-        files = {folder / name: text for name, text in call("to_csv", fit=self._handle).items()}
-        for path, text in files.items():
-            path.write_bytes(text.encode())
+        # Text takes more than twice the memory of the draws, so only one chain's is held at a time.
+        for place in range(self.shape[0]):
+            for name, text in call("to_csv", fit=self._handle, only=place).items():
+                (folder / name).write_bytes(text.encode())
         return _csv_files(folder)
 
     def __eq__(self, other: object) -> bool:
@@ -207,7 +212,8 @@ def read_csv(paths: PathLike | Sequence[PathLike], model: "Model | None" = None)
         files += _csv_files(path) if path.is_dir() else [path]
     if not files:
         raise DataError(f"there is no CSV file in {paths}")
-    fit = Fit(call("from_csv", files={str(file): read_text(file) for file in files}), model)
+    parsed = [call("parse_csv", name=str(file), text=read_text(file)) for file in files]
+    fit = Fit(call("from_csv", files=parsed), model)
     warn(fit._about["warnings"], depth=1)
     return fit
 

@@ -27,7 +27,7 @@ def call(method: str, arguments: dict[str, Any], progress: Callable[[int, int, i
 
 
 class Density:
-    def __init__(self, model: object, jacobian: bool, constants: bool) -> None:
+    def __init__(self, model: object, jacobian: bool, constants: bool, is_watched: bool) -> None:
         self._density = _result(_bridge.density(model, jacobian, constants))
 
     def value(self, point: ArrayLike) -> float:

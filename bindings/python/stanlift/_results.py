@@ -104,3 +104,8 @@ class Trace:
     def values(self) -> dict[str, Any]:
         """The values by name."""
         return {site.name: site.value for site in self.sites if site.value is not None}
+
+
+def unwrapped(value: Any) -> Any:
+    """A scalar in place of an array without dimensions."""
+    return tuple(map(unwrapped, value)) if isinstance(value, tuple) else value[()]

@@ -1,5 +1,9 @@
 //! Reads typed values out of a record, by name.
 
+use std::sync::Arc;
+
+use stanlift::sampler::CsvFile;
+
 use crate::{Array, Error, Fit, Kind, Model, Value};
 
 /// The fields of a record that have not been taken yet.
@@ -122,6 +126,9 @@ from_value! {
     Fit, "a fit" {
         Value::Fit(fit) => Ok(fit),
     }
+    CsvFile, "a file" {
+        Value::File(file) => Ok(Arc::unwrap_or_clone(file)),
+    }
     Vec<f64>, "a flat array of numbers" {
         Value::Array(Array { kind: Kind::Int | Kind::Real, shape, numbers }) if shape.len() == 1 => Ok(numbers),
         Value::List(items) | Value::Tuple(items) => each(items),
@@ -135,6 +142,9 @@ from_value! {
         Value::List(items) | Value::Tuple(items) => each(items),
     }
     Vec<Fit>, "a list of fits" {
+        Value::List(items) | Value::Tuple(items) => each(items),
+    }
+    Vec<CsvFile>, "a list of files from `parse_csv`" {
         Value::List(items) | Value::Tuple(items) => each(items),
     }
     Vec<Value>, "a list" {

@@ -3,6 +3,8 @@
 //! A value is a tag of one byte and then its content, made of little-endian words of 64 bits. Text, a flat array, a list
 //! and a record each begin with their length, and a record's fields are each a text and a value.
 
+use std::collections::TryReserveError;
+
 use crate::arguments::FromValue;
 use crate::{Array, Kind, Value};
 
@@ -23,47 +25,62 @@ const SHAPED: u8 = 10;
 const MAX_NESTING: usize = 1024;
 
 /// Appends a value that is made only of what has a tag.
-pub fn encode(value: &Value, out: &mut Vec<u8>) {
+pub fn encode(value: &Value, out: &mut Vec<u8>) -> Result<(), TryReserveError> {
+    let mut length = 0_usize;
+    put(value, &mut |bytes| length = length.saturating_add(bytes.len()));
+    out.try_reserve_exact(length)?;
+    put(value, &mut |bytes| out.extend_from_slice(bytes));
+    Ok(())
+}
+
+/// Takes the bytes of a value, piece by piece.
+type Out<'a> = &'a mut dyn FnMut(&[u8]);
+
+fn put(value: &Value, out: Out) {
     match value {
-        Value::Null => out.push(NULL),
+        Value::Null => out(&[NULL]),
         Value::Whole(number) => begin(WHOLE, *number, out),
         Value::Number(number) => begin(NUMBER, number.to_bits(), out),
-        Value::Text(text) => {
-            begin(TEXT, text.len() as u64, out);
-            out.extend(text.as_bytes());
-        }
-        Value::Array(Array { kind: Kind::Real, shape, numbers }) if shape.len() == 1 => {
-            begin(NUMBERS, numbers.len() as u64, out);
-            out.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
-        }
+        Value::Bool(flag) => begin(BOOL, u64::from(*flag), out),
+        Value::Text(text) => put_bytes(TEXT, text.as_bytes(), out),
+        Value::Bytes(bytes) => put_bytes(BYTES, bytes, out),
+        Value::Array(Array { kind: Kind::Real, shape, numbers }) if shape.len() == 1 => put_numbers(numbers, out),
         Value::Array(Array { kind: kind @ (Kind::Real | Kind::Complex), shape, numbers }) => {
             begin(SHAPED, u64::from(*kind == Kind::Complex), out);
-            encode(&Value::list(shape.iter().copied()), out);
-            encode(&numbers.clone().into(), out);
-        }
-        Value::Bool(flag) => begin(BOOL, u64::from(*flag), out),
-        Value::Bytes(bytes) => {
-            begin(BYTES, bytes.len() as u64, out);
-            out.extend(bytes);
+            put(&Value::list(shape.iter().copied()), out);
+            put_numbers(numbers, out);
         }
         Value::List(items) | Value::Tuple(items) => {
             begin(if matches!(value, Value::List(_)) { LIST } else { TUPLE }, items.len() as u64, out);
-            items.iter().for_each(|item| encode(item, out));
+            items.iter().for_each(|item| put(item, out));
         }
         Value::Record(fields) => {
             begin(RECORD, fields.len() as u64, out);
             for (name, value) in fields {
-                encode(&name.into(), out);
-                encode(value, out);
+                put_bytes(TEXT, name.as_bytes(), out);
+                put(value, out);
             }
         }
         other => unreachable!("a fit does not store {}", other.describe()),
     }
 }
 
-fn begin(tag: u8, word: u64, out: &mut Vec<u8>) {
-    out.push(tag);
-    out.extend(word.to_le_bytes());
+fn put_bytes(tag: u8, bytes: &[u8], out: Out) {
+    begin(tag, bytes.len() as u64, out);
+    out(bytes);
+}
+
+fn put_numbers(numbers: &[f64], out: Out) {
+    begin(NUMBERS, numbers.len() as u64, out);
+    match cfg!(target_endian = "little") {
+        true => out(bytemuck::cast_slice(numbers)),
+        false => numbers.iter().for_each(|number| out(&number.to_le_bytes())),
+    }
+}
+
+fn begin(tag: u8, word: u64, out: Out) {
+    out(&[tag]);
+    out(&word.to_le_bytes());
 }
 
 /// The value that fills `bytes`.

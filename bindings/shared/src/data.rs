@@ -37,10 +37,12 @@ fn datum(value: Value) -> Datum {
 }
 
 /// The values of a record whose keys are the numbers from 1 up.
-fn slots(mut fields: Vec<(String, Value)>) -> Option<Vec<Value>> {
-    let count = fields.len();
-    let take = |slot: usize| Some(fields.remove(fields.iter().position(|(key, _)| *key == slot.to_string())?).1);
-    (count > 0).then(|| (1..=count).map(take).collect())?
+fn slots(fields: Vec<(String, Value)>) -> Option<Vec<Value>> {
+    let mut slots = vec![None; fields.len()];
+    for (key, value) in fields {
+        *slots.get_mut(key.parse::<usize>().ok()?.checked_sub(1)?)? = Some(value);
+    }
+    slots.into_iter().collect::<Option<Vec<_>>>().filter(|slots| !slots.is_empty())
 }
 
 /// Sets where the chains of `settings` start, from the argument `init`.

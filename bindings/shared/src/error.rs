@@ -72,7 +72,9 @@ impl ErrorKind {
             Cause::Sampler(cause)
             | Cause::Approximation(ApproximationError::Setup(cause))
             | Cause::Svi(SviError::Setup(cause)) => match cause {
-                sampler::Error::Setting { .. } | sampler::Error::UnknownVariable(_) => Self::Argument,
+                sampler::Error::Setting { .. } | sampler::Error::Memory { .. } | sampler::Error::UnknownVariable(_) => {
+                    Self::Argument
+                }
                 _ => Self::Run,
             },
             _ => Self::Run,

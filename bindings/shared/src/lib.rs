@@ -29,6 +29,7 @@ mod value;
 
 pub use error::{Error, ErrorKind, Place};
 pub use fit::Fit;
+pub use fit::shape::last_index_fastest;
 pub use host::Host;
 pub use methods::call;
 pub use model::{Density, Model};

@@ -1,5 +1,9 @@
 //! What crosses the boundary between languages.
 
+use std::sync::Arc;
+
+use stanlift::sampler::CsvFile;
+
 use crate::{Fit, Model};
 
 /// An argument or a result.
@@ -29,6 +33,8 @@ pub enum Value {
     Model(Model),
     /// A handle to a fit.
     Fit(Fit),
+    /// A handle to the draws of one file of Stan CSV.
+    File(Arc<CsvFile>),
 }
 
 /// Numbers with a shape.
@@ -94,6 +100,7 @@ impl Value {
             Self::Record(_) => "a set of named values".into(),
             Self::Model(_) => "a model".into(),
             Self::Fit(_) => "a fit".into(),
+            Self::File(_) => "a file".into(),
         }
     }
 }

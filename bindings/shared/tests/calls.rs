@@ -88,3 +88,16 @@ fn damaged_bytes_never_panic() {
         }
     }
 }
+
+#[test]
+fn a_stored_variable_may_have_many_empty_elements() {
+    let code = "generated quantities { array[77] tuple(vector[0], vector[0]) t; }";
+    let model = try_call("model", [("code", code.into())]).unwrap();
+    let mut stored =
+        bytes(try_call("sample", [("model", model), ("chains", 1.0.into()), ("draws", 1.0.into())]).unwrap());
+    let size = stored.windows(8).position(|word| word == 77_u64.to_le_bytes()).unwrap();
+    stored[size..][..8].copy_from_slice(&(1_u64 << 40).to_le_bytes());
+    let fit = try_call("from_bytes", [("bytes", Value::Bytes(stored))]).unwrap();
+    let Ok(Value::Tuple(fields)) = try_call("draws", [("fit", fit), ("name", "t".into())]) else { panic!("no tuple") };
+    assert!(matches!(&fields[0], Value::Array(array) if array.shape == [1, 1, 1 << 40, 0]));
+}

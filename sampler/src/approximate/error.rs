@@ -7,7 +7,7 @@ use crate::{ChainError, Error, Fatal};
 /// Why there is no mode, or no approximation.
 #[derive(Debug, thiserror::Error)]
 pub enum ApproximationError {
-    /// A setting is out of range, or a thread could not be started.
+    /// A setting is out of range, the job is too large, or a thread could not be started.
     #[error(transparent)]
     Setup(#[from] Error),
     /// No start was usable, the model raised an error that is not a rejection, or a sink failed.

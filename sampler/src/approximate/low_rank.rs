@@ -2,22 +2,28 @@
 
 use std::f64::consts::TAU;
 
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, Par};
+
+use super::normal::fill_noise;
 use super::triangle::Triangle;
 use crate::Lbfgs;
 use crate::vector::{add_scaled, dot, moved, multiply};
 
 /// A vector that keeps less than this share of its length outside a basis adds nothing to it.
 const DEPENDENT: f64 = 1e-10;
+/// How many draws share one pass over a basis, which may be too large for the cache.
+pub(super) const BATCH: usize = 16;
 
 /// A draw is `mean + scales ⊙ (z + Q (L − I) Qᵀ z)`, for noise `z`, the basis `Q`, and the Cholesky factor `L` of the
 /// covariance within its span.
 pub(crate) struct LowRank {
     mean: Vec<f64>,
     scales: Vec<f64>,
-    /// Orthonormal. Once divided by the scales, the covariance is the identity outside its span.
-    basis: Vec<Vec<f64>>,
-    /// The columns of `Q (L − I)`. Each is orthogonal to the earlier axes of the basis.
-    stretches: Vec<Vec<f64>>,
+    /// Orthonormal columns. Once divided by the scales, the covariance is the identity outside their span.
+    basis: Mat<f64>,
+    /// `Q (L − I)`.
+    stretches: Mat<f64>,
     log_volume: f64,
 }
 
@@ -40,25 +46,34 @@ impl LowRank {
         let factor = covariance.cholesky().ok()?;
         let mean = moved(&ascent.point().position, 1.0, &times_covariance(ascent.point().gradient.clone()));
         let log_volume = factor.log_determinant() + scales.iter().map(|scale| scale.ln()).sum::<f64>();
-        let stretch = |column: usize| {
-            let mut stretch: Vec<f64> = basis[column].iter().map(|x| -x).collect();
-            (column..basis.len()).for_each(|row| add_scaled(&mut stretch, factor.row(row)[column], &basis[row]));
-            stretch
-        };
-        let stretches = (0..basis.len()).map(stretch).collect();
+        let rank = basis.len();
+        let basis = Mat::from_fn(scales.len(), rank, |i, axis| basis[axis][i]);
+        let excess = |row, column| factor.row(row).get(column).map_or(0.0, |x| x - f64::from(row == column));
+        let stretches = &basis * Mat::from_fn(rank, rank, excess);
         Some(Self { mean, scales, basis, stretches, log_volume })
     }
 
-    /// Turns standard normal noise into a draw, and returns its log density.
-    pub fn draw(&self, noise: &mut [f64]) -> f64 {
-        let log_density = -0.5 * (dot(noise, noise) + noise.len() as f64 * TAU.ln()) - self.log_volume;
-        for (axis, stretch) in self.basis.iter().zip(&self.stretches).rev() {
-            let along = dot(axis, noise);
-            add_scaled(noise, along, stretch);
+    /// Turns vectors of standard normal noise, laid end to end, into draws, and returns their log densities.
+    pub fn draw(&self, noise: &mut [f64]) -> Vec<f64> {
+        let (dim, count) = (self.mean.len(), noise.len() / self.mean.len());
+        let log_density = |noise| -0.5 * (dot(noise, noise) + dim as f64 * TAU.ln()) - self.log_volume;
+        let log_densities = noise.chunks(dim).map(log_density).collect();
+        let columns = MatMut::from_column_major_slice_mut(noise, dim, count);
+        let along = self.basis.transpose() * columns.as_ref();
+        matmul(columns, Accum::Add, &self.stretches, &along, 1.0, Par::Seq);
+        for draw in noise.chunks_mut(dim) {
+            multiply(draw, &self.scales);
+            add_scaled(draw, 1.0, &self.mean);
         }
-        multiply(noise, &self.scales);
-        add_scaled(noise, 1.0, &self.mean);
-        log_density
+        log_densities
+    }
+
+    /// The draws whose noise has these `seeds`, laid end to end, and their log densities.
+    pub fn draw_for(&self, seeds: &[u64]) -> (Vec<f64>, Vec<f64>) {
+        let mut draws = vec![0.0; seeds.len() * self.mean.len()];
+        draws.chunks_mut(self.mean.len()).zip(seeds).for_each(|(noise, &seed)| fill_noise(seed, noise));
+        let log_densities = self.draw(&mut draws);
+        (draws, log_densities)
     }
 }
 

@@ -6,6 +6,7 @@ mod low_rank;
 mod normal;
 mod optimize;
 mod pathfinder;
+mod precision;
 mod record;
 mod search;
 mod triangle;
@@ -19,6 +20,7 @@ pub use self::optimize::{Mode, OptimizeSettings, optimize};
 pub use self::pathfinder::{PathfinderSettings, Resampling, pathfinder};
 pub(crate) use self::search::{Best, Search};
 pub(crate) use self::triangle::Triangle;
+use crate::memory::{product, require_room};
 use crate::{ChainDraws, ChainError, Draws, Error, Model, Outputs, Sink, Stats, pareto_smooth};
 
 /// Log importance ratios within this of each other are equal but for numerical error.
@@ -51,6 +53,11 @@ pub struct ApproximateDraw {
 }
 
 impl Approximation {
+    /// Checks that memory holds so many `draws` of `dim` parameters.
+    pub fn require_room(draws: usize, dim: usize) -> Result<(), Error> {
+        require_room("the draws", numbers_in_draws(draws, dim))
+    }
+
     /// Reasons to distrust it, in words.
     pub fn warnings(&self) -> Vec<String> {
         let Self { draws, pareto_k, .. } = self;
@@ -70,9 +77,9 @@ impl Approximation {
 
     /// The model's columns at each draw, generated quantities included, as one chain.
     pub fn constrain(&self, model: &impl Model) -> Result<Draws, ApproximationError> {
-        let mut chain = ChainDraws::default();
-        self.constrain_into(model, &mut chain)?;
-        Ok(Draws::new(model.columns().to_vec(), vec![chain]))
+        let mut chains = ChainDraws::with_room(1, self.draws.len(), model.columns().len())?;
+        self.constrain_into(model, &mut chains[0])?;
+        Ok(Draws::new(model.columns().to_vec(), chains))
     }
 
     /// Streams the same to a sink. Of each draw's [`Stats`], only the log density is set.
@@ -95,12 +102,14 @@ pub(crate) fn smooth(log_ratios: &mut [f64]) -> f64 {
     if is_even { f64::NEG_INFINITY } else { k }
 }
 
-pub(crate) fn require_count(name: &'static str, count: usize, most: usize) -> Result<(), Error> {
-    Error::require((1..=most).contains(&count), name, format_args!("from 1 to {most}"), count)
+/// About how many numbers' worth of memory some draws take, with their weights and their order.
+fn numbers_in_draws(draws: usize, dim: usize) -> f64 {
+    const OVERHEAD: usize = 24;
+    product([draws, dim.saturating_add(OVERHEAD)])
 }
 
 fn require_draws_and_threads(draws: usize, threads: usize) -> Result<(), Error> {
-    require_count("the number of draws", draws, i32::MAX as usize)?;
+    Error::require_count("the number of draws", draws, i32::MAX as usize)?;
     Error::require(threads > 0, "the number of threads", "at least 1", threads)
 }
 

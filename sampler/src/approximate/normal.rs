@@ -4,7 +4,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
-use crate::{Evaluator, Failure, Fatal};
+use crate::model::height;
+use crate::{Evaluator, Fatal};
 
 /// Fills `noise` with the standard normal numbers of a seed. So a draw can be kept as its seed, and made again.
 pub(super) fn fill_noise(seed: u64, noise: &mut [f64]) {
@@ -14,9 +15,5 @@ pub(super) fn fill_noise(seed: u64, noise: &mut [f64]) {
 
 /// The model's log density at a draw: minus infinity where it is rejected or not finite.
 pub(super) fn log_density_at(evaluator: &mut impl Evaluator, draw: &[f64], scratch: &mut [f64]) -> Result<f64, Fatal> {
-    match evaluator.log_density_alone(draw, scratch) {
-        Ok(log_density) if log_density.is_finite() => Ok(log_density),
-        Ok(_) | Err(Failure::Rejected) => Ok(f64::NEG_INFINITY),
-        Err(Failure::Fatal(fatal)) => Err(fatal),
-    }
+    height(evaluator.log_density_alone(draw, scratch))
 }

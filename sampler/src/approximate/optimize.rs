@@ -3,7 +3,8 @@
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
-use super::{ApproximationError, require_count};
+use super::ApproximationError;
+use crate::memory::{product, require_room};
 use crate::{Error, Evaluator, Fatal, Init, Lbfgs, Model, Point, Settings, init};
 
 /// Keeps a mistyped length from making each step endless.
@@ -18,6 +19,8 @@ const NARROWEST: f64 = 1e-12;
 /// A kink, or a solver's error, can halt an ascent short of its tolerance. If no more than this gain remains, it is
 /// within a twentieth of a standard deviation of the top.
 const NEAR_ENOUGH: f64 = 1e-3;
+/// The most coordinates along which a mode is tested. Each takes a gradient, and under a kinked prior all are steep.
+const MOST_PROBES: usize = 1000;
 
 /// How to [`optimize`].
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +59,9 @@ pub struct Mode {
 /// Climbs to a mode of the model's log density by L-BFGS.
 pub fn optimize(model: &impl Model, settings: &OptimizeSettings) -> Result<Mode, ApproximationError> {
     let &OptimizeSettings { seed, ref init, init_radius, iterations, history, tolerance } = settings;
-    let limits = Limits { iterations, history, tolerance }.validate(model)?;
+    let limits = Limits { iterations, history, tolerance };
+    limits.validate(model.dim())?;
+    require_room("the optimiser", limits.numbers(model.dim()))?;
     let mut evaluator = model.evaluator(seed, 0)?;
     let start = find_start(model, &mut evaluator, (init.as_ref(), init_radius), &mut ChaCha8Rng::seed_from_u64(seed))?;
     limits.climb(&mut evaluator, start, |_, _| Ok(()))
@@ -70,16 +75,21 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    pub fn validate(self, model: &impl Model) -> Result<Self, ApproximationError> {
-        require_count("the number of iterations", self.iterations, i32::MAX as usize)?;
-        require_count("the length of the history", self.history, LONGEST_HISTORY)?;
+    pub fn validate(&self, dim: usize) -> Result<(), ApproximationError> {
+        Error::require_count("the number of iterations", self.iterations, i32::MAX as usize)?;
+        Error::require_count("the length of the history", self.history, LONGEST_HISTORY)?;
         Error::require(
             self.tolerance > 0.0 && self.tolerance < 1.0,
             "the tolerance",
             "above 0 and below 1",
             self.tolerance,
         )?;
-        if model.dim() == 0 { Err(ApproximationError::NoParameters) } else { Ok(self) }
+        if dim == 0 { Err(ApproximationError::NoParameters) } else { Ok(()) }
+    }
+
+    /// About how many numbers an ascent holds: two vectors for each step of its history, and those of a line search.
+    pub fn numbers(&self, dim: usize) -> f64 {
+        product([2 * self.history.min(self.iterations) + 12, dim])
     }
 
     /// Climbs to a mode, and shows `visit` the ascent after each step.
@@ -146,11 +156,15 @@ impl Pace {
 
 /// A coordinate that shows `point` to be no mode, without trusting any estimate of curvature.
 fn unsettled_coordinate(evaluator: &mut impl Evaluator, point: &Point) -> Result<Option<usize>, Fatal> {
-    for (index, (&x, &slope)) in point.position.iter().zip(&point.gradient).enumerate() {
-        let shift = 2.0 * NEAR_ENOUGH / slope;
-        if shift.abs() > x.abs().max(1.0) {
-            continue;
-        }
+    let shift = |index: usize| 2.0 * NEAR_ENOUGH / point.gradient[index];
+    let is_steep = |&index: &usize| shift(index).abs() <= point.position[index].abs().max(1.0);
+    let mut steep: Vec<usize> = (0..point.position.len()).filter(is_steep).collect();
+    if steep.len() > MOST_PROBES {
+        steep.sort_by(|&a, &b| shift(a).abs().total_cmp(&shift(b).abs()));
+        steep.truncate(MOST_PROBES);
+    }
+    for index in steep {
+        let (x, shift) = (point.position[index], shift(index));
         // A peak that is too narrow for the precision of `x` is where rounding has cut short an endless rise.
         if shift.abs() < NARROWEST * x.abs() {
             return Ok(Some(index));

@@ -3,16 +3,18 @@
 //! Each path is an L-BFGS ascent, every point of which implies a normal approximation. A path keeps the one with the
 //! highest evidence lower bound. The draws of all paths are then resampled by their smoothed importance weights.
 
+use std::collections::TryReserveError;
+
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, RngExt, SeedableRng};
 
-use super::low_rank::LowRank;
-use super::normal::{fill_noise, log_density_at};
+use super::low_rank::{BATCH, LowRank};
+use super::normal::log_density_at;
 use super::optimize::{Limits, find_start};
 use super::search::{Best, Search};
-use super::{
-    ApproximateDraw, Approximation, ApproximationError, require_count, require_draws_and_threads, smooth, try_collect,
-};
+use super::{ApproximateDraw, Approximation, ApproximationError};
+use super::{numbers_in_draws, require_draws_and_threads, smooth, try_collect};
+use crate::memory::{product, require_room};
 use crate::{ChainError, Error, Evaluator, Init, Model, Settings, pool};
 
 /// Keeps a mistyped count of paths, or of draws for the bound, from exhausting memory.
@@ -66,6 +68,31 @@ impl Default for PathfinderSettings {
     }
 }
 
+impl PathfinderSettings {
+    /// Checks that each setting is in range, and that memory holds the job for a model with `dim` parameters.
+    pub fn validate(&self, dim: usize) -> Result<(), ApproximationError> {
+        let &Self { draws, threads, paths, elbo_draws, .. } = self;
+        require_draws_and_threads(draws, threads)?;
+        Error::require_count("the number of paths", paths, MOST)?;
+        Error::require_count("the number of draws for the ELBO", elbo_draws, MOST)?;
+        self.limits().validate(dim)?;
+        // An approximation is twice the size of its ascent. A search holds two of each, and points with their gradients.
+        let ascent = self.limits().numbers(dim);
+        let running = pool::workers(threads, paths) as f64 * (6.0 * ascent + product([4, elbo_draws, dim]));
+        let finished = paths as f64 * (2.0 * ascent + numbers_in_draws(self.candidates(), 0));
+        Ok(require_room("the paths and their draws", running + finished + numbers_in_draws(draws, dim))?)
+    }
+
+    fn limits(&self) -> Limits {
+        Limits { iterations: self.iterations, history: self.history, tolerance: TOLERANCE }
+    }
+
+    /// How many draws each path offers.
+    fn candidates(&self) -> usize {
+        self.draws.max(FEWEST_CANDIDATES)
+    }
+}
+
 /// How Pathfinder chooses among its paths' draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resampling {
@@ -79,12 +106,9 @@ pub enum Resampling {
 
 /// Draws from normal approximations that are found along several ascents.
 pub fn pathfinder(model: &impl Model, settings: &PathfinderSettings) -> Result<Approximation, ApproximationError> {
-    let &PathfinderSettings { draws, seed, threads, paths, iterations, history, elbo_draws, resampling, .. } = settings;
-    require_draws_and_threads(draws, threads)?;
-    require_count("the number of paths", paths, MOST)?;
-    require_count("the number of draws for the ELBO", elbo_draws, MOST)?;
-    let limits = Limits { iterations, history, tolerance: TOLERANCE }.validate(model)?;
-    let outcomes = pool::map(threads, 0..paths, |number| Path::find(model, settings, &limits, number));
+    let &PathfinderSettings { draws, seed, threads, paths, resampling, .. } = settings;
+    settings.validate(model.dim())?;
+    let outcomes = pool::map(threads, 0..paths, |number| Path::find(model, settings, number));
     let paths = survivors(outcomes.map_err(Error::Thread)?)?;
 
     let candidates: Vec<_> = paths.iter().flat_map(|path| path.candidates.iter().map(move |it| (path, it))).collect();
@@ -93,15 +117,31 @@ pub fn pathfinder(model: &impl Model, settings: &PathfinderSettings) -> Result<A
     if pareto_k.is_nan() {
         return Err(ApproximationError::NoApproximation);
     }
-    let remake = |index: usize| {
-        let (path, &Candidate { seed, log_density, log_approximation }) = candidates[index];
-        let mut position = vec![0.0; model.dim()];
-        fill_noise(seed, &mut position);
-        path.normal.draw(&mut position);
-        ApproximateDraw { position, log_density, log_approximation, path: path.number }
-    };
     let chosen = resampling.choose(&log_weights, draws, &mut ChaCha8Rng::seed_from_u64(seed));
-    Ok(Approximation { draws: try_collect(chosen.into_iter().map(remake))?, pareto_k, seed })
+    let chosen: Vec<_> = chosen.into_iter().map(|index| candidates[index]).collect();
+    Ok(Approximation { draws: remake(&chosen, model.dim())?, pareto_k, seed })
+}
+
+/// The draws that some candidates stand for, in the same order. Those of one path are made together.
+fn remake(chosen: &[(&Path, &Candidate)], dim: usize) -> Result<Vec<ApproximateDraw>, TryReserveError> {
+    let unplaced = |&(path, &Candidate { log_density, log_approximation, .. }): &(&Path, &Candidate)| ApproximateDraw {
+        position: Vec::new(),
+        log_density,
+        log_approximation,
+        path: path.number,
+    };
+    let (mut draws, mut places) = (try_collect(chosen.iter().map(unplaced))?, Vec::from_iter(0..chosen.len()));
+    let path = |place: usize| chosen[place].0;
+    places.sort_by_key(|&place| path(place).number);
+    for batch in places.chunk_by(|&a, &b| path(a).number == path(b).number).flat_map(|own| own.chunks(BATCH)) {
+        let seeds: Vec<_> = batch.iter().map(|&place| chosen[place].1.seed).collect();
+        let (positions, _) = path(batch[0]).normal.draw_for(&seeds);
+        batch
+            .iter()
+            .zip(positions.chunks(dim))
+            .for_each(|(&place, position)| draws[place].position = position.to_vec());
+    }
+    Ok(draws)
 }
 
 /// The paths that found an approximation. One without a usable start is left out too, unless that leaves none.
@@ -141,32 +181,34 @@ impl Path {
     fn find(
         model: &impl Model,
         settings: &PathfinderSettings,
-        limits: &Limits,
         number: usize,
     ) -> Result<Option<Self>, ApproximationError> {
         let mut rng = ChaCha8Rng::seed_from_u64(settings.seed);
         rng.set_stream(u64::MAX / 2 - number as u64);
         let evaluator = &mut model.evaluator(settings.seed, number)?;
-        let count = settings.draws.max(FEWEST_CANDIDATES);
+        let count = settings.candidates();
         evaluator.expect_densities(settings.paths.saturating_mul(count + USUAL_STEPS * settings.elbo_draws));
         let given = settings.inits.iter().cycle().nth(number);
         let start = find_start(model, evaluator, (given, settings.init_radius), &mut rng)?;
         let mut search = Search::new(model.dim(), settings.elbo_draws, rng.next_u64());
         // A path that does not end at a mode, as in a funnel, has still passed through the posterior's mass.
         if let Err(error @ ApproximationError::Run(_)) =
-            limits.climb(evaluator, start, |it, at| search.visit(it, at).map(drop))
+            settings.limits().climb(evaluator, start, |it, at| search.visit(it, at).map(drop))
         {
             return Err(error);
         }
         let Some(Best { normal, .. }) = search.finish(evaluator)? else { return Ok(None) };
-        let (mut candidates, mut draw, mut scratch) = (Vec::new(), vec![0.0; model.dim()], vec![0.0; model.dim()]);
-        candidates.try_reserve_exact(settings.draws)?;
-        for _ in 0..count {
-            let seed = rng.next_u64();
-            fill_noise(seed, &mut draw);
-            let log_approximation = normal.draw(&mut draw);
-            let log_density = log_density_at(evaluator, &draw, &mut scratch)?;
-            candidates.push(Candidate { seed, log_density, log_approximation });
+        let (mut candidates, mut scratch) = (Vec::new(), vec![0.0; model.dim()]);
+        candidates.try_reserve_exact(count)?;
+        while candidates.len() < count {
+            let seeds: Vec<_> = (candidates.len()..count).take(BATCH).map(|_| rng.next_u64()).collect();
+            let (draws, log_approximations) = normal.draw_for(&seeds);
+            for ((seed, draw), log_approximation) in
+                seeds.into_iter().zip(draws.chunks(model.dim())).zip(log_approximations)
+            {
+                let log_density = log_density_at(evaluator, draw, &mut scratch)?;
+                candidates.push(Candidate { seed, log_density, log_approximation });
+            }
         }
         Ok(Some(Self { number, normal, candidates }))
     }

@@ -55,11 +55,10 @@ impl Search {
 
     /// The evidence lower bound of `normal` cut to where the density is finite, so that one rejection does not sink it.
     fn bound(&self, evaluator: &mut impl Evaluator, normal: &LowRank) -> Result<f64, Fatal> {
-        let (mut total, mut usable, mut draw, mut scratch) = (0.0, 0.0, vec![0.0; self.dim], vec![0.0; self.dim]);
-        for noise in self.noise.chunks(self.dim) {
-            draw.copy_from_slice(noise);
-            let log_approximation = normal.draw(&mut draw);
-            let log_ratio = log_density_at(evaluator, &draw, &mut scratch)? - log_approximation;
+        let (mut total, mut usable, mut draws, mut scratch) = (0.0, 0.0, self.noise.clone(), vec![0.0; self.dim]);
+        let log_approximations = normal.draw(&mut draws);
+        for (draw, log_approximation) in draws.chunks(self.dim).zip(log_approximations) {
+            let log_ratio = log_density_at(evaluator, draw, &mut scratch)? - log_approximation;
             if log_ratio.is_finite() {
                 (total, usable) = (total + log_ratio, usable + 1.0);
             }
@@ -69,10 +68,10 @@ impl Search {
 
     /// The spread of each coordinate over that of its gradient, which is its variance if it is independent and normal.
     fn variances(&self, evaluator: &mut impl Evaluator, normal: &LowRank) -> Result<Vec<f64>, Fatal> {
-        let mut points = Vec::new();
-        for mut draw in self.noise.chunks(self.dim).map(<[f64]>::to_vec) {
-            normal.draw(&mut draw);
-            points.extend(Point::at(evaluator, draw)?);
+        let (mut points, mut draws) = (Vec::new(), self.noise.clone());
+        normal.draw(&mut draws);
+        for draw in draws.chunks(self.dim) {
+            points.extend(Point::at(evaluator, draw.to_vec())?);
         }
         let spread = |of: &dyn Fn(&Point) -> f64| variance(&points.iter().map(of).collect::<Vec<_>>()).sqrt();
         Ok((0..self.dim).map(|i| spread(&|point| point.position[i]) / spread(&|point| point.gradient[i])).collect())

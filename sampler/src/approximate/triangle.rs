@@ -14,6 +14,11 @@ pub(crate) struct Triangle {
     elements: Vec<f64>,
 }
 
+/// Whether a Cholesky factorisation can go on from a `pivot`, which is what remains of a `diagonal` element.
+pub(super) fn is_sound_pivot(pivot: f64, diagonal: f64) -> bool {
+    pivot > SINGULAR * diagonal.abs() && pivot.is_finite()
+}
+
 /// Where a row begins.
 fn offset(row: usize) -> usize {
     row.saturating_mul(row + 1) / 2
@@ -49,7 +54,7 @@ impl Triangle {
                 row[j] = (row[j] - dot(&row[..j], other)) / other[j];
             }
             let pivot = row[i] - dot(&row[..i], &row[..i]);
-            if !(pivot > SINGULAR * row[i].abs() && pivot.is_finite()) {
+            if !is_sound_pivot(pivot, row[i]) {
                 return Err(i);
             }
             row[i] = pivot.sqrt();

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::CsvFault;
+use super::{CsvFault, MOST_COLUMNS};
 use crate::{Stats, display_name};
 
 /// A message quotes at most this many characters.
@@ -30,6 +30,9 @@ pub(super) struct Header {
 impl Header {
     pub fn parse(line: &str) -> Result<Self, CsvFault> {
         let delimiter = [';', '\t'].into_iter().find(|&delimiter| line.contains(delimiter)).unwrap_or(',');
+        if names(line, delimiter).nth(MOST_COLUMNS).is_some() {
+            return Err(CsvFault::ManyColumns);
+        }
         let mut fields = names(line, delimiter).map(field).collect::<Result<Vec<_>, _>>()?;
         // Padding after the last name is no column.
         fields.truncate(fields.iter().rposition(|(name, _)| !name.is_empty()).map_or(0, |last| last + 1));
@@ -64,7 +67,7 @@ impl Header {
             }
         }
         let is_padding = rest.unwrap_or("").split(self.delimiter).all(|text| bare(text).is_empty());
-        if is_padding { Ok((stats(sampler), label)) } else { Err(wrong_width()) }
+        if is_padding { Ok((Stats::from_values(sampler), label)) } else { Err(wrong_width()) }
     }
 
     /// The number that begins `text`, or else the text in its place; and what follows the delimiter after it.
@@ -115,11 +118,6 @@ fn field(name: &str) -> Result<(String, Role), CsvFault> {
             .map_or(Role::Model, Role::Sampler),
     };
     Ok((name.replace(['[', ','], ".").replace(']', ""), role))
-}
-
-fn stats([log_density, accept_stat, step_size, depth, steps, divergent, energy]: [f64; 7]) -> Stats {
-    let (tree_depth, leapfrog_steps, divergent) = (depth as u32, steps as u32, divergent > 0.0);
-    Stats { log_density, accept_stat, step_size, tree_depth, leapfrog_steps, divergent, energy, ..Stats::default() }
 }
 
 fn bare(text: &str) -> &str {

@@ -3,12 +3,19 @@
 mod comments;
 mod header;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::io::{self, BufRead, Read};
 
 use self::comments::Comments;
 use self::header::Header;
 use crate::{ChainDraws, Draw, Draws, Sink, display_name};
+
+/// The most bytes in a line, so that a file which is no CSV cannot fill memory.
+const LONGEST_LINE: usize = 1 << 28;
+/// The most columns in a file.
+const MOST_COLUMNS: usize = 1 << 22;
 
 /// Why text is not Stan CSV, or does not belong with the files before it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,6 +31,7 @@ pub struct CsvError {
 
 /// What is wrong with a file.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum CsvFault {
     /// There are only comments.
     #[error("no line names the columns, so this is not Stan CSV")]
@@ -61,6 +69,15 @@ pub enum CsvFault {
     /// The columns are those of an earlier chain, in another order.
     #[error("the columns are in another order than in {0}")]
     OtherOrder(String),
+    /// A line is past the limit on its length.
+    #[error("the line is longer than the limit of {} MiB", LONGEST_LINE >> 20)]
+    LongLine,
+    /// The header is past the limit on its width.
+    #[error("there are more columns than the limit of {MOST_COLUMNS}")]
+    ManyColumns,
+    /// The source of the text failed, for this reason.
+    #[error("could not read it: {0}")]
+    Unreadable(String),
     /// The draws do not fit in memory.
     #[error("there is not enough memory for the draws")]
     Memory,
@@ -89,12 +106,14 @@ pub struct CsvFile {
 impl CsvFile {
     /// Parses the text of a file. Errors call it `name`.
     pub fn parse(name: impl fmt::Display, text: &str) -> Result<Self, CsvError> {
-        let text = text.trim_start_matches('\u{feff}');
-        let ending = if text.contains('\n') { '\n' } else { '\r' };
+        Self::read(name, text.as_bytes())
+    }
+
+    /// The same for a source of UTF-8, of which it holds only a line at a time.
+    pub fn read(name: impl fmt::Display, source: impl BufRead) -> Result<Self, CsvError> {
         let mut reader = Reader { name: name.to_string(), ..Reader::default() };
-        for (number, line) in (1..).zip(text.split_inclusive(ending)) {
-            let read = reader.line(number, line);
-            read.map_err(|cause| CsvError { file: reader.name.clone(), line: Some(number), cause })?;
+        if let Err(cause) = reader.read(source) {
+            return Err(CsvError { file: reader.name, line: Some(reader.lines + 1), cause });
         }
         let Reader { name, header, chains, cut_line, .. } = reader;
         match header {
@@ -106,6 +125,11 @@ impl CsvFile {
     /// The number of the last line, if it was left out because the file ends in the middle of it.
     pub fn cut_line(&self) -> Option<usize> {
         self.cut_line
+    }
+
+    /// The same in words.
+    pub fn warning(&self) -> Option<String> {
+        self.cut_line.map(|line| format!("{}, line {line}: the row is cut short, and is left out", self.name))
     }
 }
 
@@ -143,6 +167,7 @@ fn is_spreadsheet_error(text: &str) -> bool {
 #[derive(Default)]
 struct Reader {
     name: String,
+    lines: usize,
     comments: Comments,
     header: Option<Header>,
     chains: Vec<ChainDraws>,
@@ -155,7 +180,25 @@ struct Reader {
 }
 
 impl Reader {
-    fn line(&mut self, number: usize, line: &str) -> Result<(), CsvFault> {
+    fn read(&mut self, mut source: impl BufRead) -> Result<(), CsvFault> {
+        let (mut bytes, unreadable) = (Vec::new(), |cause: io::Error| CsvFault::Unreadable(cause.to_string()));
+        while source.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut bytes).map_err(unreadable)? > 0 {
+            if bytes.len() == LONGEST_LINE {
+                return Err(CsvFault::LongLine);
+            }
+            // Checking is much quicker than replacing.
+            let text = str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Cow::Borrowed);
+            let ending = if self.lines == 0 && !text.ends_with('\n') { '\r' } else { '\n' };
+            for line in text.trim_start_matches('\u{feff}').split_inclusive(ending) {
+                self.line(line)?;
+                self.lines += 1;
+            }
+            bytes.clear();
+        }
+        Ok(())
+    }
+
+    fn line(&mut self, line: &str) -> Result<(), CsvFault> {
         let (is_ended, line) = (line.ends_with(['\n', '\r']), line.trim_matches([' ', '\n', '\r']));
         if let Some(comment) = line.trim_start_matches('"').strip_prefix('#').filter(|rest| !is_spreadsheet_error(rest))
         {
@@ -169,7 +212,7 @@ impl Reader {
         let row = header.row(line, &mut self.values);
         // Stan ends a chain with comments, so the last number of a row that ends the file may lack digits.
         if !is_ended && (row.is_err() || self.comments.is_of_sampler()) {
-            self.cut_line = Some(number);
+            self.cut_line = Some(self.lines + 1);
             return Ok(());
         }
         let (mut stats, label) = match row {

@@ -99,11 +99,14 @@ fn arranged(draws: &Draws) -> (Vec<&ChainDraws>, Layout, Vec<&[f64]>) {
 }
 
 /// The mean effective sample size of some columns, for each draw. As in ArviZ, it is 1 for a single chain.
-pub(crate) fn mean_efficiency(draws: &Draws, columns: &[usize]) -> f64 {
+pub(crate) fn mean_efficiency(draws: &Draws, columns: &[usize], threads: usize) -> io::Result<f64> {
     let (chains, layout, rows) = arranged(draws);
-    let mut known: Vec<f64> = transposed(&rows, columns).map(|values| layout.efficiency(values)).collect();
+    if chains.len() == 1 {
+        return Ok(1.0);
+    }
+    let mut known = map_columns(&rows, columns, threads, |_, values| layout.efficiency(values))?;
     known.retain(|efficiency| efficiency.is_finite());
-    if chains.len() == 1 || known.is_empty() { 1.0 } else { mean(&known) }
+    Ok(if known.is_empty() { 1.0 } else { mean(&known) })
 }
 
 /// Maps `work` over some columns of `rows`, each with its values.
@@ -121,12 +124,10 @@ pub(crate) fn map_columns<R: Send>(
 }
 
 /// The values of each of some columns.
-fn transposed(rows: &[&[f64]], columns: &[usize]) -> impl Iterator<Item = Vec<f64>> {
-    columns.chunks(BATCH).flat_map(move |batch| {
-        let mut series = vec![vec![0.0; rows.len()]; batch.len()];
-        for (draw, row) in rows.iter().enumerate() {
-            series.iter_mut().zip(batch).for_each(|(values, &column)| values[draw] = row[column]);
-        }
-        series
-    })
+fn transposed(rows: &[&[f64]], columns: &[usize]) -> Vec<Vec<f64>> {
+    let mut series = vec![vec![0.0; rows.len()]; columns.len()];
+    for (draw, row) in rows.iter().enumerate() {
+        series.iter_mut().zip(columns).for_each(|(values, &column)| values[draw] = row[column]);
+    }
+    series
 }

@@ -8,7 +8,7 @@ use crate::{Error, Fatal};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SviError {
-    /// A setting is out of range, or a thread could not be started.
+    /// A setting is out of range, the job is too large, or a thread could not be started.
     #[error(transparent)]
     Setup(#[from] Error),
     /// No start was usable, or the model raised an error that is not a rejection.

@@ -2,9 +2,10 @@
 
 use super::noise::Purpose;
 use super::{Block, Noise, Step, Svi, SviError, zeros};
-use crate::approximate::{require_count, smooth};
+use crate::approximate::smooth;
+use crate::model::height;
 use crate::vector::{mean, variance};
-use crate::{ApproximateDraw, Approximation, Failure, Fatal};
+use crate::{ApproximateDraw, Approximation, Error};
 
 /// An estimate of the evidence lower bound.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,8 +19,8 @@ pub struct Elbo {
 impl Svi<'_> {
     /// Draws `count` points, which may be none. The Pareto k is NaN if they are all the same point.
     pub fn draws(&mut self, count: usize) -> Result<Approximation, SviError> {
-        let (seed, mut draws, mut log_ratios) = (self.settings.seed, Vec::new(), Vec::new());
-        draws.try_reserve_exact(count)?;
+        Approximation::require_room(count, self.objective.dim())?;
+        let (seed, mut draws, mut log_ratios) = (self.settings.seed, Vec::with_capacity(count), Vec::new());
         self.as_fitted(|svi| {
             for number in 0..count {
                 let mut position = zeros(svi.objective.dim())?;
@@ -40,7 +41,7 @@ impl Svi<'_> {
     /// For the ELBO of a test set, [`resume`](Self::resume) the store with an objective on those data.
     pub fn elbo(&mut self, passes: usize) -> Result<Elbo, SviError> {
         let epoch = self.settings.epoch();
-        require_count("the number of passes", passes, i32::MAX as usize / epoch)?;
+        Error::require_count("the number of passes", passes, i32::MAX as usize / epoch)?;
         let mut heights = zeros(passes)?;
         self.as_fitted(|svi| {
             (0..passes * epoch).try_for_each(|number| {
@@ -76,14 +77,5 @@ impl Svi<'_> {
         if self.averaged > 0 {
             self.objective.parameters_and_gradient().0.swap_with_slice(&mut self.average);
         }
-    }
-}
-
-/// A log density, which is minus infinity where it is rejected or not finite.
-fn height(outcome: Result<f64, Failure>) -> Result<f64, Fatal> {
-    match outcome {
-        Ok(height) if height.is_finite() => Ok(height),
-        Ok(_) | Err(Failure::Rejected) => Ok(f64::NEG_INFINITY),
-        Err(Failure::Fatal(fatal)) => Err(fatal),
     }
 }

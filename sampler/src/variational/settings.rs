@@ -96,14 +96,12 @@ impl SviSettings {
         let is_weight = (0.0..f64::INFINITY).contains(&weight_decay);
         Error::require(is_weight, "the weight decay", "finite and not negative", weight_decay)?;
         if let Some(particles) = self.particles {
-            crate::approximate::require_count("the number of particles", particles, MOST_PARTICLES)?;
+            Error::require_count("the number of particles", particles, MOST_PARTICLES)?;
         }
         if let Some(Annealing { start, .. }) = self.annealing {
             Error::require((0.0..=1.0).contains(&start), "the first weight of annealing", "from 0 to 1", start)?;
         }
-        self.batches
-            .as_ref()
-            .map_or(Ok(()), |it| crate::approximate::require_count("the size of a batch", it.size, it.rows))
+        self.batches.as_ref().map_or(Ok(()), |it| Error::require_count("the size of a batch", it.size, it.rows))
     }
 
     /// The weight of the KL term at a step, counted from zero.

@@ -1,6 +1,7 @@
 //! Modes and normal approximations.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use approx::assert_abs_diff_eq;
 use stanlift_sampler::{Approximation, ApproximationError, Failure, Fatal, Init, LaplaceSettings, Model};
@@ -120,6 +121,28 @@ fn laplace_is_exact_for_a_correlated_normal() {
     }
     assert_abs_diff_eq!(mean(&found, |x| (x[1] - 3.0) * (x[4] - 3.0)), 8.0, epsilon = 0.8);
     assert_eq!(found.pareto_k, f64::NEG_INFINITY);
+}
+
+#[test]
+fn a_large_laplace_is_exact_on_any_number_of_threads() {
+    let run = |threads| laplace(&walk(300), &[3.0; 300], &LaplaceSettings { draws: 150, seed: 1, threads }).unwrap();
+    let found = run(1);
+    for draw in &found.draws {
+        assert_abs_diff_eq!(draw.log_density, draw.log_approximation, epsilon = 1e-4);
+    }
+    assert_eq!(found, run(3));
+}
+
+#[test]
+fn testing_a_mode_takes_fewer_gradients_than_there_are_coordinates() {
+    let (dim, calls) = (5000, AtomicUsize::new(0));
+    let kinked = model(dim, |x, gradient| {
+        calls.fetch_add(1, Ordering::Relaxed);
+        gradient.iter_mut().zip(x).for_each(|(slope, x)| *slope = -x.signum());
+        Ok(x.iter().map(|x| -x.abs()).sum())
+    });
+    let mode = optimize(&kinked, &OptimizeSettings { init_radius: 0.0, ..Default::default() }).unwrap();
+    assert!(mode.log_density == 0.0 && calls.load(Ordering::Relaxed) < dim / 2);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::thread;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use expect_test::expect;
-use stanlift_sampler::{Chain, ChainDraws, Error, Fatal, Settings, Warning, sample, sample_into};
+use stanlift_sampler::{Chain, ChainDraws, Draws, Error, Fatal, Settings, Warning, sample, sample_into};
 
 use crate::densities::{brief, model, normals, standard_normal};
 
@@ -38,6 +38,20 @@ fn recovers_a_skewed_density() {
     let row = summary.get("x[1]").unwrap();
     assert_abs_diff_eq!(row.mean, -std::f64::consts::EULER_GAMMA, epsilon = 4.0 * row.mcse);
     assert_abs_diff_eq!(row.median, 2f64.ln().ln(), epsilon = 0.12);
+}
+
+#[test]
+fn a_selection_narrows_the_warmup_too() {
+    let draws = sample(&model(3, standard_normal), &Settings { save_warmup: true, ..brief() }).unwrap();
+    let first_row = |draws: &Draws| draws.chains()[0].warmup().unwrap().rows().next().unwrap().to_vec();
+    assert_eq!(first_row(&draws.select(&["x[2]"]).unwrap()), first_row(&draws)[1..2]);
+}
+
+#[test]
+fn draws_that_memory_cannot_hold_are_refused() {
+    let error =
+        sample(&model(3, standard_normal), &Settings { draws: 2_000_000_000, ..Settings::default() }).unwrap_err();
+    assert_eq!(error.to_string(), "the draws would take 640.0 GB of memory, which is more than the limit of 64 GB");
 }
 
 #[test]

@@ -116,9 +116,10 @@ pub fn laplace(arguments: &Laplace, out: &mut dyn Write) -> Result<(), Error> {
     let &Laplace { ref input, ref destination, draws, threads, no_jacobian, ref ascent } = arguments;
     let jacobian = !no_jacobian;
     let run = Run::begin(input, destination, "laplace", Terms { jacobian, constants: false })?;
+    let settings = LaplaceSettings { draws, seed: input.seed, threads };
+    settings.validate(run.model.dim())?;
     run.model.prepare(threads)?;
     let (mode, ascent) = ascent.climb(&run, Model::optimize)?;
-    let settings = LaplaceSettings { draws, seed: input.seed, threads };
     let approximation = run.model.laplace(&mode.position, &settings)?;
     run.write_mode(LAPLACE_MODE, &mode, run.model.constrain(&mode.position, input.seed)?, ascent.arguments(jacobian))?;
     let config = settings.arguments(jacobian);
@@ -130,21 +131,14 @@ pub fn pathfinder(arguments: &Pathfinder, out: &mut dyn Write) -> Result<(), Err
         arguments;
     // Stan's Pathfinder keeps the constants in `lp__`.
     let run = Run::begin(input, &arguments.destination, "pathfinder", Terms { jacobian: true, constants: true })?;
-    run.model.prepare(threads)?;
     let resampling = if no_resampling { Resampling::Unweighted } else { Resampling::WithReplacement };
-    let Settings { seed, inits, init_radius, .. } = arguments.start.settings(&run.model, run.input.seed, paths)?;
-    let settings = PathfinderSettings {
-        draws,
-        seed,
-        threads,
-        paths,
-        inits,
-        init_radius,
-        iterations,
-        history,
-        elbo_draws,
-        resampling,
-    };
+    let (seed, usual) = (input.seed, PathfinderSettings::default());
+    let settings =
+        PathfinderSettings { draws, seed, threads, paths, iterations, history, elbo_draws, resampling, ..usual };
+    settings.validate(run.model.dim()).map_err(stanlift::Error::from)?;
+    run.model.prepare(threads)?;
+    let Settings { inits, init_radius, .. } = arguments.start.settings(&run.model, seed, paths)?;
+    let settings = PathfinderSettings { inits, init_radius, ..settings };
     let own = (PathfinderSettings::COLUMNS, PathfinderSettings::values);
     run.write_draws("pathfinder", settings.arguments(), &run.model.pathfinder(&settings)?, own, out)
 }

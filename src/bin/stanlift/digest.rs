@@ -29,6 +29,8 @@ pub struct Plan<'a> {
     screened: Vec<usize>,
     /// One draw in this many is summarised.
     stride: usize,
+    /// How many draws each chain makes.
+    draws: usize,
     batch_length: usize,
 }
 
@@ -40,12 +42,24 @@ impl<'a> Plan<'a> {
         let (screened, shown) = (0..columns.len()).partition(|&index| is_wide && is_later(index));
         let draws = settings.draws.div_ceil(settings.thin);
         let stride = if everything { 1 } else { draws.div_ceil(MOST_DRAWS) };
-        Self { columns, shown, screened, stride, batch_length: (draws / BATCHES).max(1) }
+        Self { columns, shown, screened, stride, draws, batch_length: (draws / BATCHES).max(1) }
     }
 
     /// The columns of the fit.
     pub fn columns(&self) -> &'a [String] {
         self.columns
+    }
+
+    /// How many draws each chain outputs after warmup.
+    pub fn draws(&self) -> usize {
+        self.draws
+    }
+
+    /// An empty digest for each of so many chains.
+    pub fn digests(&self, chains: usize) -> Result<Vec<Digest<'_>>, Error> {
+        let rooms = ChainDraws::with_room(chains, self.draws.div_ceil(self.stride), self.shown.len())?;
+        let digest = |kept| Digest { plan: self, kept, row: Vec::new(), sums: Vec::new(), draws: 0, divergent: 0 };
+        Ok(rooms.into_iter().map(digest).collect())
     }
 
     /// Prints the summary, and says what it leaves out.
@@ -119,11 +133,7 @@ pub struct Digest<'a> {
     divergent: usize,
 }
 
-impl<'a> Digest<'a> {
-    pub fn new(plan: &'a Plan<'a>) -> Self {
-        Self { plan, kept: ChainDraws::default(), row: Vec::new(), sums: Vec::new(), draws: 0, divergent: 0 }
-    }
-
+impl Digest<'_> {
     fn screen(&mut self, values: &[f64]) {
         let values = self.plan.screened.iter().map(|&index| values[index]);
         if self.sums.is_empty() {

@@ -31,8 +31,8 @@ pub enum Error {
     Init { path: PathBuf, cause: Box<stanlift::Error> },
     #[error("`--init` gives {given} starts for {chains} chains; give one for all, or one for each")]
     InitCount { given: usize, chains: usize },
-    #[error("{} holds no step size and diagonal or low-rank metric, as `sample` writes in a _metric.json file", .0.display())]
-    NoMetric(PathBuf),
+    #[error("{} holds no step size and diagonal or low-rank metric, as `sample` writes them: {cause}", path.display())]
+    NoMetric { path: PathBuf, cause: String },
     #[error(transparent)]
     Svi(#[from] stanlift::sampler::variational::SviError),
     #[error("could not resume from {}: {cause}", path.display())]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use stanlift::sampler::{ChainDraws, CsvHeader, Sink, Stats};
+use stanlift::sampler::{self, ChainDraws, CsvHeader, Sink, Stats};
 use stanlift::{Block, Draws, Settings, Terms};
 
 use crate::arguments::Input;
@@ -36,7 +36,7 @@ pub fn run(Generate { input, fit, destination, threads }: &Generate) -> Result<(
     }
     // Every draw is made before any is written, since the output may replace the fit itself.
     let draws = model.generate(&fit::read(fit)?, input.seed, *threads)?;
-    write(input, &folder, model.dim(), fit, &draws, start)
+    write(input, &folder, model.dim(), fit, &draws, *threads, start)
 }
 
 /// Writes the draws that a run which began at `start` made from a `fit`, for a model with `dim` parameters.
@@ -46,15 +46,18 @@ pub fn write(
     dim: usize,
     fit: &[PathBuf],
     draws: &Draws,
+    threads: usize,
     start: Instant,
 ) -> Result<(), Error> {
     let elapsed = start.elapsed();
     let sources = fit.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(",");
-    for (number, chain) in draws.chains().iter().enumerate() {
-        let arguments = Settings::describing(draws, chain).arguments(dim).text("fitted_params", &sources);
+    let settings: Vec<_> = Settings::describing_each(draws).collect();
+    let written = sampler::map_on_threads(threads, draws.chains().iter().enumerate(), |(number, chain)| {
+        let arguments = settings[number].arguments(dim).text("fitted_params", &sources);
         let header = input.header("sample", arguments, &format!("chain-{}", number + 1), number);
-        write_chain(folder, &header, draws.columns(), chain, elapsed).map_err(Error::Results)?;
-    }
+        write_chain(folder, &header, draws.columns(), chain, elapsed)
+    });
+    written.map_err(sampler::Error::Thread)?.into_iter().collect::<io::Result<()>>().map_err(Error::Results)?;
     let rows = draws.chains().iter().map(|chain| chain.stats().len()).sum();
     let rejections = draws.chains().iter().filter_map(ChainDraws::rejections);
     if let Some((count, message)) = rejections.reduce(|(count, first), (more, _)| (count + more, first)) {

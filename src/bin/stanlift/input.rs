@@ -1,23 +1,44 @@
 //! Reads the files that the command line names.
 
-use std::path::Path;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
+use encoding_rs::UTF_8;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use stanlift::sampler::{Config, CsvHeader};
-use stanlift::{Data, Model, Options, Passes, Program, Terms};
+use stanlift::{Data, Defect, Model, Options, Passes, Program, Terms};
+use stanlift_front::limits::SOURCE_BYTES;
 
 use crate::arguments::{Input, Points, Source};
 use crate::{Error, interrupt, note};
 
 /// What `parse` makes of a file's text, which is UTF-8 unless a byte-order mark says otherwise. Stray bytes are
 /// replaced, since Stan allows any in comments and strings.
-fn with_text<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> io::Result<T> {
-    fs::read(path).map(|bytes| parse(&encoding_rs::UTF_8.decode(&bytes).0))
+pub fn read<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> Result<T, Error> {
+    fs::read(path).map(|bytes| parse(&UTF_8.decode(&bytes).0)).map_err(Error::file("read", path))
 }
 
-pub fn read<T>(path: &Path, parse: impl FnOnce(&str) -> T) -> Result<T, Error> {
-    with_text(path, parse).map_err(Error::file("read", path))
+/// The same text of a program, or enough of it to be past the front end's limit in any encoding.
+fn read_source(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(2 * SOURCE_BYTES as u64 + 4).read_to_end(&mut bytes)?;
+    Ok(UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// The same text as a stream, in which stray bytes are left for its reader.
+pub fn decoded(file: fs::File) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).build(file)
+}
+
+/// The files in a `folder` whose names are wanted, with `chain-2` before `chain-10`.
+pub fn files_in(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>, Error> {
+    let entries: Vec<_> = fs::read_dir(folder).and_then(Iterator::collect).map_err(Error::file("read", folder))?;
+    let wanted = entries.iter().filter(|entry| is_wanted(&entry.file_name().to_string_lossy()));
+    let mut files: Vec<_> = wanted.map(fs::DirEntry::path).collect();
+    files.sort_by_key(|file| (file.as_os_str().len(), file.clone()));
+    Ok(files)
 }
 
 pub fn read_data(path: &Path) -> Result<Data, Error> {
@@ -27,10 +48,10 @@ pub fn read_data(path: &Path) -> Result<Data, Error> {
 impl Source {
     /// The checked program. Its warnings go to standard error.
     pub fn check(&self) -> Result<Program, Error> {
-        let source = read(&self.model, str::to_owned)?;
+        let source = read_source(&self.model).map_err(Error::file("read", &self.model))?;
         let include = |name: &str| {
             let found = self.include_path.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
-            with_text(&found.unwrap_or_else(|| self.model.with_file_name("").join(name)), str::to_owned)
+            read_source(&found.unwrap_or_else(|| self.model.with_file_name("").join(name)))
         };
         let program = Program::with_includes(&self.model.to_string_lossy(), &source, include)?;
         program.warnings().for_each(note);
@@ -65,7 +86,11 @@ impl Input {
         let options =
             Options { seed: self.seed, terms, passes, printer, cancelled, ..self.backend.unwrap_or_default().into() };
         let model = Model::bind(&program, &data, options).map_err(|error| match error {
-            stanlift::Error::Data { .. } if self.data.is_none() => Error::NoData(error),
+            stanlift::Error::Data { ref cause, .. }
+                if self.data.is_none() && matches!(cause.defect, Defect::Missing { .. }) =>
+            {
+                Error::NoData(error)
+            }
             _ => error.into(),
         })?;
         self.handlers.apply(model)

@@ -42,13 +42,13 @@ pub fn run(arguments: &Predict, out: &mut dyn Write) -> Result<(), Error> {
     }
     let (start, folder) = (Instant::now(), destination.folder(&input.source, "chain")?);
     let model = input.model(Terms::default())?;
+    let settings = Settings { chains, draws, target_accept, seed: input.seed, ..Settings::default() };
     if !prior {
         let predicted = model.posterior_predictive(&fit::read(fit)?, input.seed)?;
-        return generate::write(input, &folder, model.dim(), fit, &predicted, start);
+        return generate::write(input, &folder, model.dim(), fit, &predicted, settings.threads, start);
     }
-    let settings = Settings { chains, draws, target_accept, seed: input.seed, ..Settings::default() };
     let predicted = model.prior_predictive(&settings)?;
-    generate::write(input, &folder, model.dim(), fit, &predicted.draws, start)?;
+    generate::write(input, &folder, model.dim(), fit, &predicted.draws, settings.threads, start)?;
     match predicted.nuts {
         Some(summary) => {
             note("The prior cannot be drawn from directly, so NUTS sampled it.");

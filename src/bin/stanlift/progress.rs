@@ -1,4 +1,4 @@
-//! A progress bar for each chain. They show only on a terminal.
+//! A progress bar for each running chain. They show only on a terminal.
 
 use std::sync::OnceLock;
 
@@ -38,5 +38,9 @@ impl Bars {
             bar.set_message("sampling");
         }
         bar.set_position(done as u64);
+        if done == total {
+            bar.finish_and_clear();
+            self.display.remove(bar);
+        }
     }
 }

@@ -118,12 +118,12 @@ fn fit<'a>(
     folder: &Folder,
     bars: Bars,
 ) -> Result<Vec<Digest<'a>>, Error> {
-    let sink = |chain| {
-        let header = input.header("sample", settings.arguments(model.dim()), &format!("chain-{}", chain + 1), chain);
-        (ChainFile::new(folder, plan.columns(), header), Digest::new(plan))
-    };
-    let mut sinks: Vec<_> = (0..settings.chains).map(sink).collect();
     let starts = vec![OnceLock::new(); settings.chains];
+    let file = |(chain, start): (usize, _)| {
+        let header = input.header("sample", settings.arguments(model.dim()), &format!("chain-{}", chain + 1), chain);
+        ChainFile::new(folder, plan, header, start)
+    };
+    let mut sinks: Vec<_> = starts.iter().enumerate().map(file).zip(plan.digests(settings.chains)?).collect();
     interrupt::watch();
     let outcome = sample_into(model, settings, &mut sinks, |progress: Progress| {
         starts[progress.chain].get_or_init(Instant::now);
@@ -132,14 +132,10 @@ fn fit<'a>(
     });
 
     let (files, digests): (Vec<_>, Vec<_>) = sinks.into_iter().unzip();
-    let finish = |(file, start): (ChainFile, OnceLock<Instant>)| {
-        let draws = (file.draws() * settings.thin).min(settings.draws);
-        let as_run = outcome.is_err().then(|| Settings { draws, ..settings.clone() }.arguments(model.dim()));
-        start.get().map_or(Ok(()), |&start| file.finish(start, as_run))
-    };
-    let finished: Vec<_> = files.into_iter().zip(starts).map(finish).collect();
+    let as_run = |kept: usize| Settings { draws: kept * settings.thin, ..settings.clone() }.arguments(model.dim());
+    // Only a run that failed leaves a file open, and its own error says more than any of these would.
+    files.into_iter().for_each(|file| _ = file.abandon(as_run));
     interrupt::stop_watching();
     outcome.map_err(|error| if interrupt::has_come() { Error::Interrupted } else { error.into() })?;
-    finished.into_iter().collect::<Result<(), _>>().map_err(Error::Results)?;
     Ok(digests)
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use stanlift::sampler::variational::{Adam, Annealing, SviError, SviProgress};
-use stanlift::{Family, Guide, Model, Settings, Svi, SviSettings, Terms};
+use stanlift::{Approximation, Family, Guide, Model, Settings, Svi, SviSettings, Terms};
 
 use crate::approximate::{Run, Start};
 use crate::arguments::{Input, one_of};
@@ -144,6 +144,7 @@ fn store_name() -> String {
 
 pub fn run(arguments: &Variational, out: &mut dyn Write) -> Result<(), Error> {
     let run = Run::begin(&arguments.input, &arguments.destination, STEM, Terms::default())?;
+    Approximation::require_room(arguments.draws, run.model.dim())?;
     let mut svi = arguments.begin(&run)?;
     interrupt::watch();
     let outcome = fit(&mut svi);

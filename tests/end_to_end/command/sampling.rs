@@ -72,7 +72,7 @@ fn unusable_controls_are_refused() {
     folder.refuse("sample b.stan --init -1", "radius -1");
     folder.refuse("sample b.stan --thin 0", "thinning");
     folder.refuse("sample b.stan --variables a,c", "`c`");
-    folder.refuse("sample b.stan --adaptation i.json", "i.json metric");
+    folder.refuse("sample b.stan --adaptation i.json", "i.json metric `stepsize`");
     folder.write("i.json", r#"{"stepsize": 1, "inv_metric": [1]}"#);
     folder.refuse("sample b.stan --adaptation i.json", "metric 6 1");
 }

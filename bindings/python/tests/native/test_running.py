@@ -12,11 +12,12 @@ import pytest
 
 PATIENCE = 120
 NORMAL = "parameters { real x; } model { x ~ std_normal(); }"
+STUCK = 'parameters { real x; } model { print("running"); while (x < 9) {} }'
 ENDLESS = "Model(NORMAL).sample(draws=2**30, thin=1000)"
 
 
 def python(script, **streams):
-    prelude = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); NORMAL = {NORMAL!r}"
+    prelude = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {NORMAL=!r}; {STUCK=!r}"
     return subprocess.Popen([sys.executable, "-u", "-c", f"from stanlift import Model; {prelude}\n{script}"], **streams)
 
 
@@ -24,9 +25,11 @@ def python(script, **streams):
     "call",
     [
         """Model('transformed data { print("running"); while (1) {} }')""",
-        """Model('parameters { real x; } model { print("running"); while (x < 9) {} }').sample(chains=1)""",
+        "Model(STUCK).sample(chains=1)",
         """Model(NORMAL + 'generated quantities { print("running"); for (k in 1:10000000) real y = normal_rng(0, 1); }'
         ).laplace(draws=10**6)""",
+        *(f"Model(STUCK).{call}" for call in ["optimize()", "svi()", "log_density([0])", "log_density_gradient([0])"]),
+        """Model(NORMAL + 'generated quantities { print("running"); while (1) {} }').constrain([0])""",
     ],
 )
 def test_ctrl_c_stops_any_call_and_leaves_python_usable(call):

@@ -9,20 +9,18 @@ use stanlift::sampler::{Adaptation, ChainDraws, Direction, Draw, Sink, Stats};
 use super::shape::Variable;
 use super::{Fit, Header, Run};
 use crate::arguments::Arguments;
-use crate::{Error, Value, codec};
+use crate::{Error, ErrorKind, Value, codec};
 
 const MAGIC: &[u8] = b"stanlift fit";
 const VERSION: u8 = 1;
 /// Those of Stan CSV, and whether the depth limit was hit.
 const STATS: usize = Stats::COLUMNS.len() + 1;
-/// Keeps a damaged number from exhausting memory in a merge.
-const MOST_CHAINS: usize = 1 << 24;
 
 impl Fit {
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+    pub(crate) fn to_bytes(&self) -> Result<Vec<u8>, Error> {
         let mut bytes = [MAGIC, &[VERSION]].concat();
-        codec::encode(&self.to_record(), &mut bytes);
-        bytes
+        codec::encode(&self.to_record(), &mut bytes).map_err(|_| too_large())?;
+        Ok(bytes)
     }
 
     fn to_record(&self) -> Value {
@@ -79,6 +77,10 @@ fn damaged() -> Error {
     Error::data("the stored fit is damaged or cut short")
 }
 
+fn too_large() -> Error {
+    Error::new(ErrorKind::Run, "there is not enough memory to store the fit")
+}
+
 fn each<T>(items: Vec<Value>, read: impl FnMut(Value) -> Result<T, Error>) -> Result<Vec<T>, Error> {
     items.into_iter().map(read).collect()
 }
@@ -96,16 +98,18 @@ fn chain_value((Header { number, stem, comments, json }, chain): (&Header, &Chai
 }
 
 fn chain_from(record: Value, width: usize) -> Result<(Header, ChainDraws), Error> {
-    let (mut fields, mut chain) = (Arguments::new("chain", record)?, ChainDraws::default());
+    let mut fields = Arguments::new("chain", record)?;
+    let draws = Part::read(fields.any("draws"), width)?;
+    let mut chain = ChainDraws::with_room(1, draws.len(), width)?.remove(0);
     match fields.any("warmup") {
         Value::Null => {}
-        warmup => replay(warmup, width, &mut |draw| chain.warmup_draw(draw).is_ok())?,
+        warmup => Part::read(warmup, width)?.draws().try_for_each(|it| chain.warmup_draw(&it)).map_err(Error::data)?,
     }
     chain.adapted(&adaptation_from(fields.any("adaptation"))?).map_err(Error::data)?;
-    replay(fields.any("draws"), width, &mut |draw| chain.draw(draw).is_ok())?;
-    let (number, stem): (_, String) = (fields.required("number")?, fields.required("stem")?);
+    draws.draws().try_for_each(|draw| chain.draw(&draw)).map_err(Error::data)?;
+    let (number, stem): (usize, String) = (fields.required("number")?, fields.required("stem")?);
     // The stem becomes the name of a file.
-    if number > MOST_CHAINS || !stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+    if i32::try_from(number).is_err() || !stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
         return Err(damaged());
     }
     Ok((Header { number, stem, comments: fields.required("comments")?, json: fields.required("config")? }, chain))
@@ -123,29 +127,36 @@ fn part_value(part: &ChainDraws) -> Value {
     ])
 }
 
-/// Hands each draw of a part to `keep`, which says whether it had room.
-fn replay(part: Value, width: usize, keep: &mut dyn FnMut(&Draw) -> bool) -> Result<(), Error> {
-    let mut fields = Arguments::new("draws", part)?;
-    let (stats, values): (Vec<f64>, Vec<f64>) = (fields.required("stats")?, fields.required("values")?);
-    let (rejections, message) = (fields.or("rejections", 0)?, fields.optional::<String>("first_rejection")?);
-    for (index, numbers) in stats.as_chunks::<STATS>().0.iter().enumerate() {
-        let &[log_density, accept_stat, step_size, depth, steps, divergent, energy, hit_max_depth] = numbers;
-        let stats = Stats {
-            log_density,
-            accept_stat,
-            step_size,
-            tree_depth: depth as u32,
-            leapfrog_steps: steps as u32,
-            divergent: divergent > 0.0,
-            energy,
-            hit_max_depth: hit_max_depth > 0.0,
-        };
-        let values = values.get(index * width..(index + 1) * width).ok_or_else(damaged)?;
-        // A chain keeps only the count of its rejections, so it does not matter which draws carry them.
-        let draw = Draw { stats, values, rejection: message.as_deref().filter(|_| index < rejections) };
-        keep(&draw).then_some(()).ok_or_else(damaged)?;
+/// What [`part_value`] stored.
+struct Part {
+    stats: Vec<f64>,
+    values: Vec<f64>,
+    width: usize,
+    rejections: usize,
+    first_rejection: Option<String>,
+}
+
+impl Part {
+    fn read(record: Value, width: usize) -> Result<Self, Error> {
+        let mut fields = Arguments::new("draws", record)?;
+        let (stats, values) = (fields.required("stats")?, fields.required("values")?);
+        let (rejections, first_rejection) = (fields.or("rejections", 0)?, fields.optional("first_rejection")?);
+        let part = Self { stats, values, width, rejections, first_rejection };
+        if part.len().checked_mul(width) == Some(part.values.len()) { Ok(part) } else { Err(damaged()) }
     }
-    Ok(())
+
+    fn len(&self) -> usize {
+        self.stats.len() / STATS
+    }
+
+    fn draws(&self) -> impl Iterator<Item = Draw<'_>> {
+        self.stats.as_chunks::<STATS>().0.iter().enumerate().map(|(index, &[ref own @ .., hit_max_depth])| Draw {
+            stats: Stats { hit_max_depth: hit_max_depth > 0.0, ..Stats::from_values(*own) },
+            values: &self.values[index * self.width..][..self.width],
+            // A chain keeps only the count of its rejections, so it does not matter which draws carry them.
+            rejection: self.first_rejection.as_deref().filter(|_| index < self.rejections),
+        })
+    }
 }
 
 pub fn adaptation_value(Adaptation { step_size, inverse_metric, directions }: &Adaptation) -> Value {

@@ -11,10 +11,12 @@ use super::{CHAIN, Fit, Header, Run, Source, is_own};
 use crate::{Error, ErrorKind, Value};
 
 impl Fit {
-    /// The text of each chain's file and of its companions, by name.
-    pub(crate) fn to_csv(&self) -> Result<Vec<(String, Value)>, Error> {
-        let mut files = self.run().mode.as_ref().map_or(Ok(Vec::new()), Self::to_csv)?;
-        for (header @ Header { stem, json, .. }, chain) in self.run().headers.iter().zip(self.draws().chains()) {
+    /// The text of each file, by name: those of every chain, or `only` of the one at this place in the fit.
+    pub(crate) fn to_csv(&self, only: Option<usize>) -> Result<Vec<(String, Value)>, Error> {
+        let mut files = self.run().mode.as_ref().map_or(Ok(Vec::new()), |mode| mode.to_csv(only))?;
+        let chains = self.run().headers.iter().zip(self.draws().chains()).enumerate();
+        for (_, (header, chain)) in chains.filter(|&(place, _)| only.is_none_or(|only| only == place)) {
+            let Header { stem, json, .. } = header;
             let bytes = self.write(header, chain).map_err(|cause| Error::new(ErrorKind::Run, cause))?;
             let text = String::from_utf8(bytes).expect("the writer writes text");
             files.extend([(format!("{stem}.csv"), text.into()), (format!("{stem}_config.json"), json.into())]);
@@ -55,30 +57,23 @@ impl Fit {
         writer.finish(&[("Warm-up", Duration::ZERO), ("Sampling", Duration::ZERO)])
     }
 
-    /// Reads files, each given by its name and its text.
-    pub(crate) fn from_csv(files: &[(String, String)]) -> Result<Self, Error> {
-        let (mut parsed, mut warnings) = (Vec::new(), Vec::new());
-        for (name, text) in files {
-            let file = CsvFile::parse(name, text).map_err(Error::data)?;
-            let cut = |line| format!("{name}, line {line}: the row is cut short, and is left out");
-            warnings.extend(file.cut_line().map(cut));
-            parsed.push(file);
+    /// Gathers the chains of some files.
+    pub(crate) fn from_csv(files: Vec<CsvFile>) -> Result<Self, Error> {
+        let mut warnings: Vec<_> = files.iter().filter_map(CsvFile::warning).collect();
+        let draws = Draws::from_csv(files).map_err(Error::data)?;
+        let chains: Vec<_> = draws.chains().iter().filter(|chain| !chain.stats().is_empty()).cloned().collect();
+        if chains.is_empty() {
+            return Err(Error::data("the files hold no draws from after warmup"));
         }
-        let draws = Draws::from_csv(parsed).map_err(Error::data)?;
-        let has_draws = |chain: &&ChainDraws| !chain.stats().is_empty();
-        let draws = match draws.chains().iter().filter(has_draws).count() {
-            0 => return Err(Error::data("the files hold no draws from after warmup")),
-            count if count == draws.chains().len() => draws,
-            _ => Draws::new(draws.columns().to_vec(), draws.chains().iter().filter(has_draws).cloned().collect()),
-        };
+        let draws = Draws::new(draws.columns().to_vec(), chains);
         warnings.extend(unequal_lengths(&draws));
         let header =
-            |(number, chain)| Header::of_chain("model", Settings::describing(&draws, chain).arguments(0), 0, number);
+            |(number, settings): (usize, Settings)| Header::of_chain("model", settings.arguments(0), 0, number);
         let own = draws.columns().iter().filter(|column| is_own(column)).cloned();
         let run = Run {
             method: "csv".to_owned(),
             statistics: Stats::COLUMNS.map(String::from).into_iter().chain(own).collect(),
-            headers: draws.chains().iter().enumerate().map(header).collect(),
+            headers: Settings::describing_each(&draws).enumerate().map(header).collect(),
             warnings,
             ..Run::default()
         };

@@ -4,10 +4,11 @@ mod bytes;
 mod csv;
 pub(crate) mod shape;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use stanlift::sampler::{ChainDraws, Config, CsvHeader, Stats, display_name};
-use stanlift::{Draws, Element, Layout};
+use stanlift::sampler::{ChainDraws, Config, CsvHeader, Stats};
+use stanlift::{Draws, Element, Layout, Settings};
 
 pub(crate) use self::bytes::{adaptation_from, adaptation_value};
 pub(crate) use self::csv::unequal_lengths;
@@ -95,6 +96,21 @@ impl Run {
         )
     }
 
+    /// A run of `method` on `model`, which has `dim` parameters, that gives these `draws` as chains with these `numbers`.
+    pub fn of_chains(
+        method: &str,
+        model: &Model,
+        dim: usize,
+        draws: &Draws,
+        numbers: impl Iterator<Item = usize>,
+        seed: u64,
+    ) -> Self {
+        let header = |(settings, number): (Settings, usize)| {
+            Header::of_chain(model.stem(), settings.arguments(dim), seed, number)
+        };
+        Self::new(method, &Stats::COLUMNS, Settings::describing_each(draws).zip(numbers).map(header).collect(), seed)
+    }
+
     pub fn with(mut self, detail: &str, value: impl Into<Value>) -> Self {
         self.details.push((detail.to_owned(), value.into()));
         self
@@ -115,11 +131,16 @@ impl Fit {
         &self.0.run
     }
 
+    /// The number of each chain.
+    pub(crate) fn numbers(&self) -> impl Iterator<Item = usize> {
+        self.run().headers.iter().map(|header| header.number)
+    }
+
     pub(crate) fn describe(&self) -> Value {
         let Contents { draws, variables, run } = &*self.0;
         Value::record([
             ("method", (&run.method).into()),
-            ("chains", Value::list(run.headers.iter().map(|header| header.number))),
+            ("chains", Value::list(self.numbers())),
             ("draws", shape::Rows::of(draws, false).length().into()),
             ("warmup", shape::Rows::of(draws, true).length().into()),
             ("columns", Value::list(draws.columns().iter().filter(|column| !is_own(column)))),
@@ -159,26 +180,25 @@ impl Fit {
     fn source(&self, name: &str) -> Option<Source> {
         let is_recorded = self.run().statistics.iter().any(|statistic| statistic == name);
         let of_sampler = Stats::COLUMNS.iter().position(|&column| is_recorded && column == name);
-        let is_named = |column: &String| column == name || display_name(column) == name;
-        of_sampler.map(Source::Sampler).or_else(|| self.draws().columns().iter().position(is_named).map(Source::Column))
+        of_sampler.map(Source::Sampler).or_else(|| self.draws().position(name).map(Source::Column))
     }
 
     /// The chains of parts of one run, in the order of their numbers.
     pub(crate) fn merge(fits: &[Self]) -> Result<Self, Error> {
         let first = fits.first().ok_or_else(|| Error::argument("there is no fit to merge"))?;
-        let mut chains: Vec<Option<(&Header, &ChainDraws)>> = Vec::new();
-        for fit in fits {
-            if fit.draws().columns() != first.draws().columns() || fit.run().method != first.run().method {
-                return Err(Error::argument("only fits of one model by one algorithm can be merged"));
-            }
-            for (header, chain) in fit.run().headers.iter().zip(fit.draws().chains()) {
-                chains.resize(chains.len().max(header.number + 1), None);
-                if chains[header.number].replace((header, chain)).is_some() {
-                    return Err(Error::argument(format!("two of the fits hold chain {}", header.number + 1)));
-                }
+        if fits
+            .iter()
+            .any(|fit| fit.draws().columns() != first.draws().columns() || fit.run().method != first.run().method)
+        {
+            return Err(Error::argument("only fits of one model by one algorithm can be merged"));
+        }
+        let mut by_number = BTreeMap::new();
+        for (header, chain) in fits.iter().flat_map(|fit| fit.run().headers.iter().zip(fit.draws().chains())) {
+            if by_number.insert(header.number, (header.clone(), chain.clone())).is_some() {
+                return Err(Error::argument(format!("two of the fits hold chain {}", header.number + 1)));
             }
         }
-        let (headers, chains) = chains.into_iter().flatten().map(|(it, chain)| (it.clone(), chain.clone())).unzip();
+        let (headers, chains) = by_number.into_values().unzip();
         let draws = Draws::new(first.draws().columns().to_vec(), chains);
         Ok(Self::new(draws, first.0.variables.clone(), Run { headers, ..first.run().clone() }))
     }

@@ -152,6 +152,17 @@ fn spells(layout: &Layout, name: &str, columns: &[String]) -> bool {
     spelled == columns
 }
 
+/// Where each element begins, last index fastest, in arrays of these `sizes` that begin at `starts`. In a row the first
+/// index is the fastest, and an element takes `width` columns.
+pub fn last_index_fastest(mut starts: Vec<usize>, sizes: &[usize], width: usize) -> Vec<usize> {
+    let mut stride = width;
+    for &size in sizes {
+        starts = starts.iter().flat_map(|start| (0..size).map(move |index| start + index * stride)).collect();
+        stride = stride.saturating_mul(size);
+    }
+    starts
+}
+
 /// Rows with a shape of their own, which comes first in each array.
 pub struct Rows<'d> {
     shape: Vec<usize>,
@@ -195,14 +206,11 @@ impl<'d> Rows<'d> {
 
     /// The same for a value within an array of tuples, which has the `outer` sizes and a start for each element.
     fn gather_within(&self, layout: &Layout, outer: &[usize], mut starts: Vec<usize>) -> Value {
-        if layout.sizes.contains(&0) {
+        // An empty value may have any number of empty elements.
+        if width(layout) == 0 {
             starts.clear();
         }
-        let mut stride = element_width(&layout.element);
-        for &size in &layout.sizes {
-            starts = starts.iter().flat_map(|start| (0..size).map(move |index| start + index * stride)).collect();
-            stride = stride.saturating_mul(size);
-        }
+        let mut starts = last_index_fastest(starts, &layout.sizes, element_width(&layout.element));
         let sizes = [outer, &layout.sizes].concat();
         match &layout.element {
             Element::Tuple(fields) => {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use stanlift::sampler::{Adaptation, ApproximateDraw, ChainDraws, Draw, Resampling, Sink};
+use stanlift::sampler::{Adaptation, ApproximateDraw, ChainDraws, Draw, Resampling, Sink, Stats};
 use stanlift::{Approximation, Draws, LaplaceSettings, OptimizeSettings, PathfinderSettings, Settings, Terms};
 
 use super::Common;
@@ -16,16 +16,18 @@ const LOG_DENSITY: &str = "lp__";
 
 pub fn optimize(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
     let (common, jacobian) = (Common::read(&mut arguments)?, arguments.or("jacobian", false)?);
-    let bound = common.model.bound(Terms { jacobian, constants: false }, host);
-    Ok(climb(arguments, &common, &bound, jacobian, "optimize")?.1.into())
+    let (once, bound) = (arguments.or("once", false)?, common.model.bound(Terms { jacobian, constants: false }, host));
+    Ok(climb(arguments, &common, &bound, Ascent { jacobian, once, stem: "optimize" })?.1.into())
 }
 
 pub fn laplace(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
     let (common, jacobian) = (Common::read(&mut arguments)?, arguments.or("jacobian", true)?);
     let (draws, &Common { seed, threads, .. }) = (arguments.or("draws", LaplaceSettings::default().draws)?, &common);
     let bound = common.model.bound(Terms { jacobian, constants: false }, host);
-    let (point, mode) = climb(arguments, &common, &bound, jacobian, LaplaceSettings::MODE)?;
     let settings = LaplaceSettings { draws, seed, threads };
+    settings.validate(bound.dim())?;
+    let (point, mode) =
+        climb(arguments, &common, &bound, Ascent { jacobian, once: false, stem: LaplaceSettings::MODE })?;
     let approximation = bound.laplace(&point, &settings)?;
     let run = Run::single(&common.model, "laplace", settings.arguments(jacobian), &LaplaceSettings::COLUMNS, seed);
     let run = Run { mode: Some(mode), ..run.with("pareto_k", approximation.pareto_k) };
@@ -48,6 +50,8 @@ pub fn pathfinder(mut arguments: Arguments, host: &Host) -> Result<Value, Error>
     arguments.finish()?;
     // Stan's Pathfinder keeps the constants in `lp__`.
     let bound = common.model.bound(Terms { jacobian: true, constants: true }, host);
+    settings.validate(bound.dim())?;
+    bound.prepare(common.threads)?;
     Settings { inits: settings.inits, init_radius: settings.init_radius, .. } =
         starts(init, &bound, &common, settings.paths)?;
     let approximation = bound.pathfinder(&settings)?;
@@ -56,13 +60,21 @@ pub fn pathfinder(mut arguments: Arguments, host: &Host) -> Result<Value, Error>
     constrain(&bound, &approximation, run, &|draw| PathfinderSettings::values(draw).to_vec()).map(Value::Fit)
 }
 
-/// Reads the last of the arguments, which are the optimiser's. Gives the mode as a point, and as a fit with this `stem`.
+/// What a search for a mode is for.
+struct Ascent {
+    jacobian: bool,
+    /// Whether the model will not be used again, so that compiling it may not pay.
+    once: bool,
+    /// That of the mode's file.
+    stem: &'static str,
+}
+
+/// Reads the last of the arguments, which are the optimiser's. Gives the mode as a point, and as a fit.
 fn climb(
     mut arguments: Arguments,
     common: &Common,
     bound: &stanlift::Model,
-    jacobian: bool,
-    stem: &str,
+    Ascent { jacobian, once, stem }: Ascent,
 ) -> Result<(Vec<f64>, Fit), Error> {
     let (usual, init) = (OptimizeSettings::default(), arguments.any("init"));
     let (iterations, history) =
@@ -71,23 +83,32 @@ fn climb(
     arguments.finish()?;
     let Settings { seed, mut inits, init_radius, .. } = starts(init, bound, common, 1)?;
     let settings = OptimizeSettings { seed, init: inits.pop(), init_radius, iterations, history, tolerance };
-    let mode = bound.optimize(&settings)?;
+    let (mode, output) = if once {
+        let mode = bound.optimize_once(&settings)?;
+        let output = bound.constrain_once(&mode.position, seed)?;
+        (mode, output)
+    } else {
+        bound.prepare(common.threads)?;
+        let mode = bound.optimize(&settings)?;
+        let output = bound.constrain(&mode.position, seed)?;
+        (mode, output)
+    };
     let header = Header::new(common.model.stem(), "optimize", stem.to_owned(), settings.arguments(jacobian), seed, 0);
     let run = Run::new("optimize", &OptimizeSettings::COLUMNS, vec![header], seed)
         .with("log_density", mode.log_density)
         .with("iterations", mode.iterations)
         .with("point", mode.position.clone());
-    let (position, log_density) = (mode.position.clone(), mode.log_density);
-    let draws = vec![ApproximateDraw { position, log_density, log_approximation: 0.0, path: 0 }];
-    let own = |_: &ApproximateDraw| OptimizeSettings::values(&mode).to_vec();
-    let fit = constrain(bound, &Approximation { draws, pareto_k: f64::NAN, seed }, run, &own)?;
-    Ok((mode.position, fit))
+    let stats = Stats { log_density: mode.log_density, ..Stats::default() };
+    let rejection = output.rejection.map(|cause| cause.to_string());
+    let own = &mut std::iter::once(OptimizeSettings::values(&mode).to_vec());
+    let mut rows = Rows::new(bound, run, 1, own)?;
+    rows.draw(&Draw { stats, values: &output.values, rejection: rejection.as_deref() }).map_err(Error::data)?;
+    Ok((mode.position, rows.fit()))
 }
 
-/// Compiles the model, and gives the settings of a sampler whose chains start as this many ascents do.
-fn starts(init: Value, bound: &stanlift::Model, common: &Common, ascents: usize) -> Result<Settings, Error> {
+/// The settings of a sampler whose chains start as this many ascents do.
+pub(super) fn starts(init: Value, bound: &stanlift::Model, common: &Common, ascents: usize) -> Result<Settings, Error> {
     let mut settings = Settings { chains: ascents, seed: common.seed, threads: common.threads, ..Settings::default() };
-    bound.prepare(common.threads)?;
     choose_starts(init, bound, &mut settings)?;
     Ok(settings)
 }
@@ -99,29 +120,52 @@ pub(super) fn constrain(
     run: Run,
     own: &dyn Fn(&ApproximateDraw) -> Vec<f64>,
 ) -> Result<Fit, Error> {
-    // A draw's `Stats` already hold the log density.
-    let extra: Vec<_> = (0..run.statistics.len()).filter(|&index| run.statistics[index] != LOG_DENSITY).collect();
-    let mut extras = approximation.draws.iter().map(own).map(|own| extra.iter().map(|&index| own[index]).collect());
-    let mut rows = Widened { chain: ChainDraws::default(), extras: &mut extras };
-    approximation.constrain_into(bound, &mut rows)?;
-    let columns = bound.columns().iter().chain(extra.iter().map(|&index| &run.statistics[index])).cloned().collect();
     let run = Run { warnings: [run.warnings, approximation.warnings()].concat(), ..run };
-    Ok(Fit::new(Draws::new(columns, vec![rows.chain]), Variable::of(bound, &[]), run))
+    let own = &mut approximation.draws.iter().map(own);
+    let mut rows = Rows::new(bound, run, approximation.draws.len(), own)?;
+    approximation.constrain_into(bound, &mut rows)?;
+    Ok(rows.fit())
 }
 
-/// Keeps each draw, followed by the next of the `extras`.
-struct Widened<'e> {
+/// Keeps each draw of a run, followed by the values of the run's statistics.
+struct Rows<'a> {
+    bound: &'a stanlift::Model,
+    run: Run,
+    /// The values of the statistics at each draw.
+    own: &'a mut dyn Iterator<Item = Vec<f64>>,
+    /// The places of those that need a column, since a draw's `Stats` hold the log density.
+    extra: Vec<usize>,
     chain: ChainDraws,
-    extras: &'e mut dyn Iterator<Item = Vec<f64>>,
 }
 
-impl Sink for Widened<'_> {
+impl<'a> Rows<'a> {
+    fn new(
+        bound: &'a stanlift::Model,
+        run: Run,
+        draws: usize,
+        own: &'a mut dyn Iterator<Item = Vec<f64>>,
+    ) -> Result<Self, Error> {
+        let extra: Vec<_> = (0..run.statistics.len()).filter(|&index| run.statistics[index] != LOG_DENSITY).collect();
+        let chain = ChainDraws::with_room(1, draws, bound.columns().len() + extra.len())?.remove(0);
+        Ok(Self { bound, run, own, extra, chain })
+    }
+
+    fn fit(self) -> Fit {
+        let Self { bound, run, extra, chain, .. } = self;
+        let columns =
+            bound.columns().iter().chain(extra.iter().map(|&index| &run.statistics[index])).cloned().collect();
+        Fit::new(Draws::new(columns, vec![chain]), Variable::of(bound, &[]), run)
+    }
+}
+
+impl Sink for Rows<'_> {
     fn adapted(&mut self, _: &Adaptation) -> io::Result<()> {
         Ok(())
     }
 
     fn draw(&mut self, draw: &Draw<'_>) -> io::Result<()> {
-        let values = &[draw.values, &self.extras.next().unwrap_or_default()].concat();
+        let own = self.own.next().expect("there are values for each draw");
+        let values = &[draw.values, &Vec::from_iter(self.extra.iter().map(|&index| own[index]))].concat();
         self.chain.draw(&Draw { values, ..*draw })
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use stanlift::sampler::{ChainDraws, ColumnSummary, Draw, Loo, LooError, Observation, Report, Sink, Stats};
+use stanlift::sampler::{ChainDraws, ColumnSummary, CsvFile, Draw, Loo, LooError, Observation, Report, Sink, Stats};
 use stanlift::{Draws, Summary, Terms};
 
 use super::threads;
@@ -38,16 +38,22 @@ pub fn merge(arguments: Arguments, _: &Host) -> Result<Value, Error> {
     Fit::merge(&last::<Vec<_>>(arguments, "fits")?).map(Value::Fit)
 }
 
-pub fn to_csv(arguments: Arguments, _: &Host) -> Result<Value, Error> {
-    last::<Fit>(arguments, "fit")?.to_csv().map(Value::Record)
+pub fn to_csv(mut arguments: Arguments, _: &Host) -> Result<Value, Error> {
+    let only = arguments.optional("only")?;
+    last::<Fit>(arguments, "fit")?.to_csv(only).map(Value::Record)
+}
+
+pub fn parse_csv(mut arguments: Arguments, _: &Host) -> Result<Value, Error> {
+    let (name, text) = (arguments.required::<String>("name")?, last::<String>(arguments, "text")?);
+    Ok(Value::File(CsvFile::parse(name, &text).map_err(Error::data)?.into()))
 }
 
 pub fn from_csv(arguments: Arguments, _: &Host) -> Result<Value, Error> {
-    Fit::from_csv(&last::<Vec<_>>(arguments, "files")?).map(Value::Fit)
+    Fit::from_csv(last(arguments, "files")?).map(Value::Fit)
 }
 
 pub fn to_bytes(arguments: Arguments, _: &Host) -> Result<Value, Error> {
-    Ok(Value::Bytes(last::<Fit>(arguments, "fit")?.to_bytes()))
+    last::<Fit>(arguments, "fit")?.to_bytes().map(Value::Bytes)
 }
 
 pub fn from_bytes(arguments: Arguments, _: &Host) -> Result<Value, Error> {

@@ -1,13 +1,12 @@
 //! Handlers, traces and prediction.
 
-use stanlift::sampler::Stats;
-use stanlift::{Datum, Draws, Handler, Settings, Terms, TracedSite};
+use stanlift::{Datum, Handler, Settings, Terms, TracedSite};
 
 use super::Common;
 use crate::arguments::{Arguments, mistyped};
 use crate::data::data;
+use crate::fit::Run;
 use crate::fit::shape::Variable;
-use crate::fit::{Header, Run};
 use crate::{Array, Error, Fit, Host, Kind, Model, Value};
 
 pub fn handle(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
@@ -44,8 +43,7 @@ pub fn posterior_predictive(mut arguments: Arguments, host: &Host) -> Result<Val
     arguments.finish()?;
     let bound = model.bound(Terms::default(), host);
     let draws = bound.posterior_predictive(fit.draws(), seed)?;
-    let numbers = fit.run().headers.iter().map(|header| header.number);
-    let run = run("posterior_predictive", &model, bound.dim(), &draws, numbers, seed);
+    let run = Run::of_chains("posterior_predictive", &model, bound.dim(), &draws, fit.numbers(), seed);
     Ok(Fit::new(draws, Variable::in_order(&bound.predicted_variables()), run).into())
 }
 
@@ -57,16 +55,8 @@ pub fn prior_predictive(mut arguments: Arguments, host: &Host) -> Result<Value, 
     arguments.finish()?;
     let bound = model.bound(Terms::default(), host);
     let prior = bound.prior_predictive(&settings)?;
-    let mut run =
-        run("prior_predictive", &model, bound.dim(), &prior.draws, 0.., seed).with("exact", prior.nuts.is_none());
+    let mut run = Run::of_chains("prior_predictive", &model, bound.dim(), &prior.draws, 0.., seed)
+        .with("exact", prior.nuts.is_none());
     run.warnings.extend(prior.nuts.iter().flat_map(|summary| summary.warnings()).map(ToString::to_string));
     Ok(Fit::new(prior.draws, Variable::in_order(&bound.predicted_variables()), run).into())
-}
-
-/// The record of a prediction whose chains have these `numbers`.
-fn run(method: &str, model: &Model, dim: usize, draws: &Draws, numbers: impl Iterator<Item = usize>, seed: u64) -> Run {
-    let header = |(chain, number)| {
-        Header::of_chain(model.stem(), Settings::describing(draws, chain).arguments(dim), seed, number)
-    };
-    Run::new(method, &Stats::COLUMNS, draws.chains().iter().zip(numbers).map(header).collect(), seed)
 }

@@ -47,6 +47,7 @@ const METHODS: &[(&str, Method)] = &[
     ("loo", fits::loo),
     ("merge", fits::merge),
     ("to_csv", fits::to_csv),
+    ("parse_csv", fits::parse_csv),
     ("from_csv", fits::from_csv),
     ("to_bytes", fits::to_bytes),
     ("from_bytes", fits::from_bytes),

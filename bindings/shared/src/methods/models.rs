@@ -30,7 +30,7 @@ impl Source {
             let found = self.includes.iter().find(|(name, _)| name == path);
             found.map(|(_, text)| text.clone()).ok_or_else(|| {
                 self.missing.get_or_init(|| path.to_owned());
-                io::Error::new(io::ErrorKind::NotFound, "there is no such file")
+                io::Error::new(io::ErrorKind::NotFound, "it is not among the files that were supplied")
             })
         };
         Program::with_includes(&self.name, &self.code, include)

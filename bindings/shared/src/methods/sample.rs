@@ -22,11 +22,12 @@ pub fn sample(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
     if settings.draws == 0 {
         return Err(Error::argument("`draws` must be at least 1"));
     }
-    let mut chains: Vec<_> =
-        numbers(only, settings.chains)?.into_iter().map(|it| (it, ChainDraws::default())).collect();
+    let numbers = numbers(only, settings.chains)?;
 
     let bound = model.bound(Terms::default(), host);
     let columns = settings.columns(&bound)?;
+    let rooms = ChainDraws::with_room(numbers.len(), settings.kept_draws(), columns.len())?;
+    let mut chains: Vec<_> = numbers.into_iter().zip(rooms).collect();
     bound.prepare(threads)?;
     choose_starts(init, &bound, &mut settings)?;
     let mut sinks = Vec::from_iter(chains.iter_mut().map(|(number, draws)| Announced { number: *number, draws, host }));
@@ -131,11 +132,6 @@ pub fn generate(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
     arguments.finish()?;
     let bound = model.bound(Terms::default(), host);
     let draws = bound.generate(fit.draws(), seed, threads)?;
-    let header = |(earlier, chain): (&Header, _)| {
-        let arguments = Settings::describing(&draws, chain).arguments(bound.dim());
-        Header::of_chain(model.stem(), arguments, seed, earlier.number)
-    };
-    let headers = fit.run().headers.iter().zip(draws.chains()).map(header).collect();
-    let run = Run::new("generate", &Stats::COLUMNS, headers, seed);
+    let run = Run::of_chains("generate", &model, bound.dim(), &draws, fit.numbers(), seed);
     Ok(Fit::new(draws, Variable::of(&bound, &[]), run).into())
 }

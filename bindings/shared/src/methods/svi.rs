@@ -3,12 +3,11 @@
 use std::ops::ControlFlow;
 
 use stanlift::sampler::variational::{Adam, Annealing, SviProgress};
-use stanlift::{Family, Guide, Settings, Svi, SviSettings, Terms};
+use stanlift::{Approximation, Family, Guide, Settings, Svi, SviSettings, Terms};
 
-use super::approximate::constrain;
+use super::approximate::{constrain, starts};
 use super::{Common, models};
 use crate::arguments::{Arguments, FromValue, mistyped};
-use crate::data::choose_starts;
 use crate::fit::{Header, Run};
 use crate::{Error, Fit, Host, Progress, Value};
 
@@ -22,6 +21,7 @@ pub fn svi(mut arguments: Arguments, host: &Host) -> Result<Value, Error> {
     let (draws, resume) = (arguments.or("draws", Settings::default().draws)?, store_in(arguments.any("resume"))?);
     let settings = read_settings(&mut arguments, &common, &bound)?;
     let (guide, learned) = read_guide(arguments, &common, &bound)?;
+    Approximation::require_room(draws, bound.dim().saturating_add(bound.columns().len()))?;
     let mut svi = match resume {
         Some(store) => bound.resume_svi(guide, &settings, &store)?,
         None => bound.svi(guide, &settings)?,
@@ -93,8 +93,7 @@ fn read_guide(
     let (flows, hidden) = (arguments.optional("flows")?, arguments.optional("hidden")?);
     arguments.finish()?;
     let learned = (family == Family::Program).then(|| bound.learned()).transpose()?;
-    let mut start = Settings { chains: 1, seed: common.seed, threads: common.threads, ..Settings::default() };
-    choose_starts(init, learned.as_ref().unwrap_or(bound), &mut start)?;
+    let mut start = starts(init, learned.as_ref().unwrap_or(bound), common, 1)?;
     Ok((
         Guide { family, rank, flows, hidden, init: start.inits.pop(), init_radius: start.init_radius, search },
         learned,

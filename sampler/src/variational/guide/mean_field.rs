@@ -102,13 +102,4 @@ impl<E: Evaluator> Evaluator for FixedElbo<'_, E> {
     fn explain(&mut self, _: &[f64]) -> String {
         self.model.explain(&self.scratch[1])
     }
-
-    fn constrain(&mut self, point: &[f64], columns: &mut [f64]) -> Result<(), Failure> {
-        columns.copy_from_slice(point);
-        Ok(())
-    }
-
-    fn explain_constrain(&mut self, point: &[f64]) -> String {
-        self.explain(point)
-    }
 }

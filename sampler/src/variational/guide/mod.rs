@@ -20,7 +20,7 @@ use self::low_rank::LowRank;
 use self::mean_field::GRADIENTS_PER_STEP;
 use self::start::Plan;
 use super::{Block, Objective, SviError, SviSettings, Target};
-use crate::approximate::require_count;
+use crate::memory::{product, require_room};
 use crate::{Error, Init, Settings};
 
 /// The default length of the search for a start, and that with minibatches, where a gradient on all the data is dear.
@@ -36,6 +36,10 @@ const MOST_DENSE_UNDER_FLOWS: usize = 200;
 /// These keep a mistyped count from exhausting memory.
 const MOST_FLOWS: usize = 100;
 const MOST_HIDDEN: usize = 10_000;
+/// About how many numbers a run holds for each of a guide's: its frame, gradients, moments and average, and the store.
+const COPIES: usize = 16;
+/// About how many the search for a start holds for each of the model's parameters.
+const SEARCH_NUMBERS: usize = 200;
 
 /// The form of a guide.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -142,27 +146,43 @@ impl Guide {
 
     /// The layers, from the one that gives a draw back to the one that takes the noise.
     fn layers(&self, dim: usize) -> Result<Vec<Box<dyn Layer>>, SviError> {
-        let mut layers: Vec<Box<dyn Layer>> = vec![match self.family {
+        // The width is about how many numbers the guide has for each of the model's parameters.
+        let require_width =
+            |width: usize| require_room("the guide", product([dim, width, COPIES]) + product([dim, SEARCH_NUMBERS]));
+        let mut layers: Vec<Box<dyn Layer>> = Vec::new();
+        match self.family {
             Family::Program => {
                 let (expected, found) = ("automatic".to_owned(), self.family.name().to_owned());
                 return Err(Error::Setting { name: "the guide of a bare density", expected, found }.into());
             }
-            Family::Delta => Box::new(PointMass::new(dim)),
-            Family::Normal => Box::new(Diagonal::new(dim)),
-            Family::Iaf if dim > MOST_DENSE_UNDER_FLOWS => Box::new(Diagonal::new(dim)),
-            Family::FullRank | Family::Iaf => Box::new(Dense::new(dim)?),
+            Family::Delta => {
+                require_width(1)?;
+                layers.push(Box::new(PointMass::new(dim)));
+            }
+            Family::Normal => {
+                require_width(2)?;
+                layers.push(Box::new(Diagonal::new(dim)));
+            }
+            Family::FullRank => {
+                require_width(dim / 2 + 2)?;
+                layers.push(Box::new(Dense::new(dim)?));
+            }
             Family::LowRank => {
                 let rank = self.rank.unwrap_or(MOST_DEFAULT_RANK.min((dim as f64).sqrt().round() as usize));
-                require_count("the rank", rank, dim)?;
-                Box::new(LowRank::new(dim, rank)?)
+                Error::require_count("the rank", rank, dim)?;
+                require_width(rank + 2)?;
+                layers.push(Box::new(LowRank::new(dim, rank)?));
             }
-        }];
-        if self.family == Family::Iaf {
-            let hidden = self.hidden.unwrap_or((2 * dim).clamp(DEFAULT_HIDDEN.0, DEFAULT_HIDDEN.1));
-            let flows = self.flows.unwrap_or(DEFAULT_FLOWS);
-            require_count("the number of flows", flows, MOST_FLOWS)?;
-            require_count("the number of hidden units", hidden, MOST_HIDDEN)?;
-            layers.extend((0..flows).map(|number| Box::new(Flow::new(dim, hidden, number)) as Box<dyn Layer>));
+            Family::Iaf => {
+                let hidden = self.hidden.unwrap_or((2 * dim).clamp(DEFAULT_HIDDEN.0, DEFAULT_HIDDEN.1));
+                let flows = self.flows.unwrap_or(DEFAULT_FLOWS);
+                Error::require_count("the number of flows", flows, MOST_FLOWS)?;
+                Error::require_count("the number of hidden units", hidden, MOST_HIDDEN)?;
+                require_width(2 * hidden * flows + 2)?;
+                let is_dense = dim <= MOST_DENSE_UNDER_FLOWS;
+                layers.push(if is_dense { Box::new(Dense::new(dim)?) } else { Box::new(Diagonal::new(dim)) });
+                layers.extend((0..flows).map(|number| Box::new(Flow::new(dim, hidden, number)) as Box<dyn Layer>));
+            }
         }
         Ok(layers)
     }

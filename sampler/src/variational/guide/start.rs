@@ -166,7 +166,7 @@ fn climb(evaluator: &mut Exact, first: Point, limits: &Limits, search: &mut Sear
     Ok(Top { point: ascent.point().clone(), stuck })
 }
 
-/// A target on all its data, as a model whose output is its point.
+/// A target on all its data, as a model.
 struct Exact<'a>(&'a mut dyn Target);
 
 impl Evaluator for Exact<'_> {
@@ -176,14 +176,5 @@ impl Evaluator for Exact<'_> {
 
     fn explain(&mut self, point: &[f64]) -> String {
         self.0.explain(point)
-    }
-
-    fn constrain(&mut self, point: &[f64], columns: &mut [f64]) -> Result<(), Failure> {
-        columns.copy_from_slice(point);
-        Ok(())
-    }
-
-    fn explain_constrain(&mut self, point: &[f64]) -> String {
-        self.explain(point)
     }
 }
