@@ -36,6 +36,8 @@ mod function;
 mod handlers;
 mod init;
 mod likelihood;
+#[cfg(doctest)]
+mod manual;
 mod model;
 mod once;
 mod options;
