@@ -157,13 +157,13 @@ fn with_a_slip(mut case: Case) -> Case {
         (" + 1)", " + 2)"),
         (" + 1 - ", " - "),
         (" - 1, 1)", " - 1, 0)"),
-        (" : N)", " : 2000000000)"),
+        (" : N)", " : 500)"),
         (" : K)", " : -K)"),
         (" : J)", " : J + 1)"),
         (" : D)", " : 0)"),
         ("[2:]", "[1:]"),
         (", 1,", ", 0,"),
-        (", 2]", ", 2000000000]"),
+        (", 2]", ", 500]"),
     ];
     let text = format!("{}\0{}", case.source, case.data);
     let slips: Vec<_> = SLIPS.iter().flat_map(|&(old, new)| text.match_indices(old).map(move |it| (it, new))).collect();
