@@ -22,4 +22,6 @@ fn check(text: &str) -> Option<()> {
     Some(())
 }
 
-libfuzzer_sys::fuzz_target!(|text: &str| _ = stanlift::on_deep_stack(|| check(text)));
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    stanlift::on_deep_stack(|| check(text));
+});
