@@ -55,6 +55,8 @@ pub struct Context<'a> {
     pub drop_constants: bool,
     /// How many calls have been inlined to get here.
     pub inlined: u32,
+    /// How many values the function may have before calls are no longer inlined into it.
+    pub room: usize,
     /// Whether random draws have derivatives, as a guide's must.
     pub pathwise: bool,
     /// What a value outside its domain causes.
@@ -123,6 +125,7 @@ impl<'a> Context<'a> {
             jacobian: false,
             drop_constants: false,
             inlined: 0,
+            room: 100_000,
             pathwise: false,
             rejection: Severity::Reject,
         }

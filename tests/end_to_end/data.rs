@@ -3,7 +3,7 @@
 use expect_test::expect;
 use stanlift::{Backend, Data, Datum, Error, Model, Options};
 
-use crate::support::{model, ok, recording};
+use crate::support::{assert_says, model, ok, recording};
 
 /// What the variable `x`, declared like this, prints as; or the first line of the refusal, and any advice.
 fn read(declaration: &str, data: Result<Data, Error>) -> String {
@@ -122,6 +122,21 @@ fn data_can_be_built_without_json() {
     let fields = [Datum::from([1, 2]), Datum::array(&[2, 2], [0.5, 1.5, 2.5, 3.5])];
     let data = Data::new().with("x", Datum::tuple(fields));
     assert_eq!(read("array[2] tuple(int, vector[2])", Ok(data)), "[(1,[0.5,1.5]),(2,[2.5,3.5])]");
+}
+
+#[test]
+fn a_tall_matrix_keeps_its_order_whether_or_not_its_numbers_are_whole() {
+    for step in [1.0, 0.5] {
+        let rows: Vec<_> = (0..70).map(|row| [0, 1, 2].map(|col| step * f64::from(3 * row + col))).collect();
+        let text = format!("{rows:?}");
+        assert_eq!(read_value("matrix[70, 3]", &text), text.replace(' ', "").replace(".0", ""));
+    }
+}
+
+#[test]
+fn too_many_names_are_refused() {
+    let text = format!(r#"{{{} "x": 1}}"#, r#""a": {"1": 0, "2": 0, "3": 0},"#.repeat(250_000));
+    assert_says(Data::from_json(&text).unwrap_err(), "expected at most 1000000 variables and fields of tuples");
 }
 
 #[test]

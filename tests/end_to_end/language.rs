@@ -110,6 +110,18 @@ fn every_form_of_index_picks_and_is_checked() {
 }
 
 #[test]
+fn literals_of_known_numbers_keep_their_order_and_their_checks() {
+    let with = With::default();
+    with.check_values(&[
+        ("[[1, 2, 3], [4, 5, 6]]", &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]),
+        ("{[[1, 2i]], [[3, 4i]]}[2]", &[3.0, 0.0, 0.0, 4.0]),
+        ("{{[1, 2]', [3, 4]'}, {[5, 6]', [7, 8]'}}[2, 1]", &[5.0, 6.0]),
+        ("{{1, 2}, {3.5, 4}}", &[1.0, 2.0, 3.5, 4.0]),
+    ]);
+    with.check_failures(&[("[[1, 2], [3], [4, 5, 6]]", "first element size 2 later 1")]);
+}
+
+#[test]
 fn tuples_nest_promote_and_sit_in_arrays() {
     let setup = "
         tuple(real, tuple(int, vector[2])) nested = (1, (2, [$3, 4]'));

@@ -96,15 +96,9 @@ impl<'a> Questions<'a> {
     }
 
     pub fn constant(&self, tensor: &Tensor<'a>) -> Pending {
-        let (b, extent) = (tensor.builder, self.extent(tensor));
-        if tensor.is_scalar()
-            && let Some(words) = tensor.number().known_words()
-        {
-            return Pending { extent, table: Some(Table::new(tensor.kind.element(), words)) };
-        }
-        let (buffer, len) = (tensor.buffer(), tensor.count() * tensor.kind.width());
-        let table = b.as_table(buffer).filter(|table| len.known() == Some(table.words().len() as i64));
+        let (b, extent, table) = (tensor.builder, self.extent(tensor), tensor.table());
         if table.is_none() {
+            let (buffer, len) = (tensor.buffer(), tensor.count() * tensor.kind.width());
             let start = self.append(len);
             len.times(|k| match tensor.kind {
                 Kind::Int => self.output.set(start + k, Buffer::<Int>::wrap(b, buffer).get(k)),

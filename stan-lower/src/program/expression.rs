@@ -115,9 +115,8 @@ impl<'a> Frame<'a> {
         };
         let shape =
             first.map(|part| Shape { form: form.unwrap_or(part.form), ..part.in_array(&[b.int(items.len() as i64)]) });
-        if let Some(words) = items.iter().map(known_scalar).collect::<Option<Vec<_>>>() {
-            let table = Table::new(shape.leaf().kind.element(), words.concat());
-            return Tensor::in_table(shape.leaf().clone(), table).into();
+        if let Some(known) = in_one_table(literal, &items, &shape) {
+            return known.into();
         }
         let stacked = shape.map(|shape| Tensor::allocate(shape.clone()));
         for (position, item) in (0..).zip(&items) {
@@ -130,11 +129,27 @@ impl<'a> Frame<'a> {
     }
 }
 
-fn known_scalar(value: &Val) -> Option<Vec<u64>> {
-    match value {
-        Tree::Leaf(tensor) if tensor.is_scalar() => tensor.number().known_words(),
-        _ => None,
+/// The value of a container literal, if its `items` are known and have the same sizes. A container of the data is not
+/// copied while compiling, since it may be large.
+fn in_one_table<'a>(literal: &Expr, items: &[Val<'a>], shape: &Tree<Shape<'a>>) -> Option<Tensor<'a>> {
+    let (Tree::Leaf(shape), Tree::Leaf(first)) = (shape, &items[0]) else { return None };
+    let is_small = |part: &&Expr| part.ty.is_scalar() || !matches!(part.kind, ExprKind::Variable(_));
+    if !first.is_scalar() && !syntax::subexpressions([literal]).iter().all(is_small) {
+        return None;
     }
+    let mut words = Vec::new();
+    for item in items.iter().map(Tree::leaf) {
+        let is_alike = item.dims.iter().map(|size| size.known()).eq(first.dims.iter().map(|size| size.known()));
+        words.extend(item.table().filter(|_| is_alike)?.words());
+    }
+    let table = Table::new(shape.kind.element(), words);
+    Some(match literal.kind {
+        // Its rows lie one after another, as the columns of its transpose do.
+        ExprKind::Matrix(_) => {
+            Tensor::in_table(Shape { dims: shape.dims.iter().rev().copied().collect(), ..*shape }, table).transposed()
+        }
+        _ => Tensor::in_table(shape.clone(), table),
+    })
 }
 
 /// Whether a library function acts on which of its arguments vary: to drop terms, or to break a tie.

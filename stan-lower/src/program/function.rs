@@ -10,7 +10,8 @@ use crate::library::Operand;
 use crate::value::{Number, Shape, Slot, Tensor, Tree, Val};
 
 const MAX_INLINED_DEPTH: u32 = 32;
-const MAX_INLINED_VALUES: usize = 100_000;
+/// The room for inlining in a function that is itself called. There may be many of those, so it is small.
+const ROOM_WHEN_CALLED: usize = 5_000;
 
 /// All that the IR of a function that is not inlined depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -22,7 +23,7 @@ pub struct Outline {
 
 /// Calls a user's function with arguments of its types.
 pub fn invoke<'a>(cx: Context<'a>, function: FunctionId, args: Vec<Operand<'a>>) -> Val<'a> {
-    let too_large = cx.inlined >= MAX_INLINED_DEPTH || cx.b.value_count() > MAX_INLINED_VALUES;
+    let too_large = cx.inlined >= MAX_INLINED_DEPTH || cx.b.value_count() > cx.room;
     // A handler's state belongs to the entry point, so the sites that it sees must be there too.
     let is_handled = cx.unit.handler.get().is_some() && takes_target(cx, function);
     if cx.unit.program[function].recursive || too_large && !is_handled {
@@ -115,7 +116,8 @@ fn outlined(caller: Context<'_>, outline: Outline) -> FuncId {
 
     let function = &unit.program[outline.function];
     let b = &unit.builder(&function.name);
-    let mut cx = Context { jacobian: caller.jacobian, drop_constants: outline.drop_constants, ..Context::new(b, unit) };
+    let (jacobian, drop_constants) = (caller.jacobian, outline.drop_constants);
+    let mut cx = Context { jacobian, drop_constants, room: ROOM_WHEN_CALLED, ..Context::new(b, unit) };
     if takes_target(cx, outline.function) {
         cx.target = Cell(Buffer::wrap(b, b.output(Type::Buffer(ScalarType::Real, Length::Fixed(1)))));
     }

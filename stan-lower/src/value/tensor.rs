@@ -198,6 +198,16 @@ impl<'a> Tensor<'a> {
         }
     }
 
+    /// Its numbers in memory order, if it is a known scalar or the whole of a table.
+    pub fn table(&self) -> Option<Table> {
+        if self.is_scalar() {
+            return Some(Table::new(self.kind.element(), self.number().known_words()?));
+        }
+        let Source::Stored { buffer, .. } = self.source else { return None };
+        let is_whole = |table: &Table| (self.count() * self.kind.width()).known() == Some(table.words().len() as i64);
+        self.builder.as_table(buffer).filter(is_whole)
+    }
+
     /// Itself, fit to be read many times or only in part: a costly tensor is computed, and checked, here and in full.
     pub fn reusable(&self) -> Self {
         if matches!(self.source, Source::Lazy { costly: true, .. }) { self.copied() } else { self.clone() }
