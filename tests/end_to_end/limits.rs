@@ -88,6 +88,19 @@ fn a_chain_of_800_functions_is_compiled() {
 }
 
 #[test]
+fn many_parameters_each_keep_their_gradient() {
+    let parameters = each(1000, |k| format!("real<lower=0> p{k};"));
+    let statements = each(1000, |k| format!("target += {k} * p{k} * p{};", k % 1000 + 1));
+    let source = format!("parameters {{ {parameters} }} model {{ {statements} }}");
+    let point: Vec<_> = (0..1000).map(|k| f64::from(k).sin()).collect();
+    let term = |k: usize| (k % 1000 + 1) as f64 * (point[k % 1000] + point[(k + 1) % 1000]).exp();
+    for &backend in Backend::ALL {
+        let (_, gradient) = ok(model(&source, backend).gradient(&point));
+        (0..1000).for_each(|k| assert_relative_eq!(gradient[k], 1.0 + term(k) + term(k + 999), max_relative = 1e-12));
+    }
+}
+
+#[test]
 fn a_value_too_large_to_count_is_an_error_even_if_never_stored() {
     for value in ["rep_matrix(x, n, n)", "rep_vector(x, n) * rep_row_vector(x, n)", "[[x]][ones, ones]"] {
         let setup = "int n = x > 0 ? 20000 : 2; array[n] int ones = rep_array(1, n);";

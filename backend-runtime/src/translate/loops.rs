@@ -40,7 +40,7 @@ impl<T: Target> Translator<'_, T> {
 
     /// Runs `body` with `start`, and then with each further `step` that is less than `end`.
     pub(super) fn repeat(&mut self, start: T::Value, end: T::Value, step: i64, body: impl FnOnce(&mut Self, T::Value)) {
-        let counter = self.target.variable(Type::INT);
+        let counter = self.variable(Type::INT);
         self.target.set(counter, start);
         self.target.begin_loop();
         let index = self.target.get(counter);
@@ -50,5 +50,6 @@ impl<T: Target> Translator<'_, T> {
         self.target.set(counter, next);
         let again = self.target.op(Op::ILt, &[next, end], Type::BOOL);
         self.target.end_loop(again);
+        self.release(counter, Type::INT);
     }
 }

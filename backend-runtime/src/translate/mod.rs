@@ -38,6 +38,8 @@ struct Translator<'a, T: Target> {
     constants: SecondaryMap<Value, Option<Scalar>>,
     sums: SecondaryMap<Value, Option<Sum>>,
     buffers: FxHashMap<Value, Buffer<T>>,
+    /// The variables of branches and loops that have ended. Cranelift takes memory for each variable at every block.
+    spare: FxHashMap<Type, Vec<T::Variable>>,
 }
 
 /// Builds a function's body, and tells how much of its level that uses.
@@ -61,6 +63,7 @@ pub(crate) fn function<T: Target>(plan: &mut Plan, module: &Verified, id: FuncId
         constants: SecondaryMap::new(),
         sums: SecondaryMap::new(),
         buffers: FxHashMap::default(),
+        spare: FxHashMap::default(),
     };
     translator.open_frame();
     translator.receive_params();
@@ -183,9 +186,18 @@ impl<T: Target> Translator<'_, T> {
         self.target.op(Op::Select, &[is_safe, result, product], Type::INT)
     }
 
+    /// A variable that nothing is using.
+    fn variable(&mut self, ty: Type) -> T::Variable {
+        self.spare.get_mut(&ty).and_then(Vec::pop).unwrap_or_else(|| self.target.variable(ty))
+    }
+
+    fn release(&mut self, variable: T::Variable, ty: Type) {
+        self.spare.entry(ty).or_default().push(variable);
+    }
+
     fn branch(&mut self, results: &[Value], condition: Value, then: &Region, otherwise: &Region) {
         let variables: SmallVec<[_; 4]> =
-            results.iter().map(|&result| self.target.variable(self.function.types[result])).collect();
+            results.iter().map(|&result| self.variable(self.function.types[result])).collect();
         let arm = |this: &mut Self, region: &Region| {
             this.region(region);
             for (&variable, &value) in variables.iter().zip(&region.yields) {
@@ -199,6 +211,7 @@ impl<T: Target> Translator<'_, T> {
         self.target.end_if();
         for (&result, &variable) in results.iter().zip(&variables) {
             self.values[result] = Some(self.target.get(variable));
+            self.release(variable, self.function.types[result]);
         }
     }
 
