@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 
 /// A function of fewer instructions is left to the register allocator.
 const LONG_FUNCTION: usize = 10_000;
-/// A value is spilled if it lives through more instructions than this for each of its uses.
+/// A use that comes more instructions than this after its value is made may read it from the stack.
 const LONG_WAIT: usize = 200;
 
 /// The positions, among a function's instructions, at which a value is made and last used.
@@ -31,13 +31,13 @@ pub(super) fn spill(function: &mut Function) {
     let mut args = Vec::new();
     for (position, inst) in insts.into_iter().enumerate() {
         args.extend(function.dfg.inst_values(inst));
-        // Each call wants its arguments in set registers, and the allocator would divide their lives again for each.
         let is_call = function.dfg.insts[inst].opcode().is_call();
         for arg in &mut args {
-            let Life { start, end, uses } = lives[*arg];
-            if position - start > LONG_WAIT && (is_call || end - start > LONG_WAIT * uses) {
+            let (Life { start, end, uses }, ty) = (lives[*arg], function.dfg.value_type(*arg));
+            // Only an int can stay in a register across calls, and not in one that a call takes its arguments in.
+            let earns_register = ty.is_int() && !is_call && end - start <= LONG_WAIT * uses;
+            if position - start > LONG_WAIT && !earns_register {
                 let slot = *slots[*arg].get_or_insert_with(|| store(function, *arg));
-                let ty = function.dfg.value_type(*arg);
                 *arg = FuncCursor::new(function).at_inst(inst).ins().stack_load(I64, ty, slot, 0);
             }
         }

@@ -37,7 +37,8 @@ impl Array {
     }
 
     pub fn reals(&self) -> impl Iterator<Item = f64> {
-        self.numbers.words().iter().map(|&word| real(self.numbers.element(), word))
+        let element = self.numbers.element();
+        self.numbers.words().iter().map(move |&word| real(element, word))
     }
 
     /// Its numbers, as a variable of this extent holds them in memory.
@@ -98,7 +99,8 @@ fn matrix_sizes(extent: &Extent) -> Option<(usize, usize)> {
 fn copy_reals(table: &Table, matrices: Option<(usize, usize)>, kind: Kind, copy: &mut [u64]) {
     /// So many rows at a time keep both the reads and the writes in the cache.
     const BAND: usize = 32;
-    let bits = |word| real(table.element(), word).to_bits();
+    let element = table.element();
+    let bits = |word| real(element, word).to_bits();
     let Some((rows, cols)) = matrices else {
         return copy.iter_mut().zip(table.words()).for_each(|(to, &word)| *to = bits(word));
     };
