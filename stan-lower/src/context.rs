@@ -187,7 +187,7 @@ impl<'a> Context<'a> {
         let most = shape.dims.iter().map(|size| self.b.range(size.value()).high.max(0)).fold(1, i64::saturating_mul);
         if most > limit {
             let holes = vec!["{}"; shape.dims.len()].join(" x ");
-            let text = format_args!("a size of {holes} is too large; one value may hold {limit} numbers");
+            let text = format_args!("a size of {holes} is too large for memory; one value may hold {limit} numbers");
             self.fail_unless(shape.count().le(limit), text, &Vec::from_iter(shape.dims.iter().map(|&it| it.into())));
         }
     }
