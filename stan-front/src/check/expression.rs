@@ -87,7 +87,7 @@ impl Checker<'_> {
         let (kind, ty) = self.deeper(span, |checker| checker.expression_kind(id, span))?;
         Limit::TypeDepth.require(ty.depth(), span)?;
         self.count_nodes(ty.field_count(), span)?;
-        Ok(Expr { kind, ty, span: span })
+        Ok(Expr { kind, ty, span })
     }
 
     fn expression_kind(&mut self, id: ExprId, span: Span) -> Result<Typed> {
