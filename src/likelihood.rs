@@ -64,8 +64,8 @@ impl Model {
         let places = self.places_of_parameters(fit.columns())?;
         let mut instance = self.instantiate(Function::LogLikelihood)?;
         let mut environment = self.options.muted(Rng::new(0, 0));
-        let (mut chains, mut owners) = (vec![ChainDraws::default(); fit.chains().len()], None);
-        for (chain, (draws, terms)) in fit.chains().iter().zip(&mut chains).enumerate() {
+        let (mut chains, mut owners) = (Vec::new(), None);
+        for (chain, draws) in fit.chains().iter().enumerate() {
             for (draw, (row, &stats)) in draws.rows().zip(draws.stats()).enumerate() {
                 self.options.poll().map_err(|stop| Error::Run(stop.into()))?;
                 let parameters = self.parameters_in(row, &places, chain, draw)?;
@@ -76,13 +76,16 @@ impl Model {
                     }
                 })?;
                 let pairs = output.as_chunks::<2>().0;
+                if chains.is_empty() {
+                    chains = fit.room_alike(pairs.len())?;
+                }
                 let owners =
                     owners.get_or_insert_with(|| pairs.iter().map(|&[site, _]| site as u32).collect::<Vec<_>>());
                 if pairs.len() != owners.len() {
                     return Err(FitError::Observations { first: owners.len(), later: pairs.len() }.into());
                 }
                 let values = &pairs.iter().map(|&[_, term]| term).collect::<Vec<_>>();
-                terms.draw(&Draw { stats, values, rejection: None }).map_err(|_| FitError::Memory)?;
+                chains[chain].draw(&Draw { stats, values, rejection: None }).map_err(|_| FitError::Memory)?;
             }
         }
         match owners {

@@ -59,6 +59,15 @@ fn absurd_settings_are_refused() {
 }
 
 #[test]
+fn a_likelihood_that_memory_cannot_hold_is_refused() {
+    let folder = Folder::new();
+    let data = "transformed data { vector[1000000] y = linspaced_vector(1000000, 0, 1); }";
+    folder.write("m.stan", format!("{data} parameters {{ real mu; }} model {{ y ~ normal(mu, 1); }}"));
+    folder.write("fit.csv", format!("mu\n{}", "0\n".repeat(10_000)));
+    folder.refuse_in_2_gb("loo fit.csv --model m.stan", "draws 80.0 GB limit");
+}
+
+#[test]
 fn sizes_in_files_are_not_trusted() {
     let folder = Folder::new();
     folder.refuse_in_2_gb("check /dev/zero", "longer 16777216");
