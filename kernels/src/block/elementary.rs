@@ -64,8 +64,9 @@ pub(super) fn expm1<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
 
 #[inline(always)]
 pub(super) fn exp2<S: Simd, const N: usize>(x: Lanes<S, N>) -> Lanes<S, N> {
-    let power = (x + BIASED_ROUNDER).shift_bits(52);
-    reduced_expm1((x - x.rounded()) * LN_2).mul_add(power, power)
+    let biased = x + BIASED_ROUNDER;
+    let power = biased.shift_bits(52);
+    reduced_expm1((x - (biased - BIASED_ROUNDER)) * LN_2).mul_add(power, power)
 }
 
 /// Writes x as 2ᵏ (1 + f) with 1 + f between √½ and √2, and returns k and f.
