@@ -210,3 +210,11 @@ fn a_failure_inside_the_function_keeps_its_message_and_line() {
         assert!(error.is_rejection && error.message.contains("the rate is -2"), "{}", error.message);
     }
 }
+
+#[test]
+fn only_a_solver_that_needs_a_jacobian_needs_room_for_one() {
+    let solved = |call: &str| format!("{call}(decay, rep_vector(2, 100000), 0, {{1}}, 0.5)[1, 100000]");
+    with(1e-6).check_identities(&[(&solved("ode_rk45"), "2 * exp(-0.5)")]);
+    let root = "solve_newton(cube, rep_vector(1, 100000), 8.0)[1]";
+    with(1e-6).check_failures(&[(&solved("ode_bdf"), "memory"), (root, "memory")]);
+}

@@ -11,7 +11,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::operands::{differentiable, each_mut, sizes};
 use super::panels;
 use super::product::multiply_views;
-use super::scratch::Scratch;
+use super::scratch::{Scratch, require_room};
 use super::triangular::subtract_from_lower;
 use super::vector::{add_scaled, column, column_mut};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
@@ -29,6 +29,7 @@ pub const NOT_POSITIVE_DEFINITE: &str = "the matrix is not positive definite";
 const PANEL_ORDER: usize = 224;
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
+    require_room(3, arguments.inputs[0].len())?;
     let [n] = sizes(arguments.ints);
     let [l] = each_mut(arguments.outputs);
     l.copy_from_slice(arguments.inputs[0]);

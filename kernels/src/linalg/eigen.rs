@@ -6,6 +6,7 @@ use super::lu::Lu;
 use super::matrix::{Matrix, Scalar, inner, over_gap, selection_order};
 use super::operands::{differentiable, sizes};
 use super::schur::Schur;
+use super::scratch::require_room;
 use super::unitary::subtract_scaled;
 use super::{phase, write_or_nan};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
@@ -19,6 +20,7 @@ pub static EIGEN: Kernel = differentiable("eigen", [1, 1, 2], run_real, pull_bac
 pub static EIGEN_COMPLEX: Kernel = differentiable("eigen_complex", [1, 1, 2], run_complex, pull_back_complex);
 
 fn run_real(arguments: Arguments) -> Result<(), Fault> {
+    require_room(24, arguments.inputs[0].len())?;
     let [n] = sizes(arguments.ints);
     let mut a = Matrix::read(arguments.inputs[0], n, n);
     let result = a.normalise().and_then(|size| {
@@ -33,6 +35,7 @@ fn run_real(arguments: Arguments) -> Result<(), Fault> {
 }
 
 fn run_complex(arguments: Arguments) -> Result<(), Fault> {
+    require_room(12, arguments.inputs[0].len())?;
     let [n] = sizes(arguments.ints);
     let mut a = Matrix::read(arguments.inputs[0], n, n);
     let result = a.normalise().and_then(|size| {

@@ -6,7 +6,7 @@ use faer::Accum;
 
 use super::operands::{differentiable, sizes};
 use super::product::{Factor, multiply, pull_back_product};
-use super::scratch::Scratch;
+use super::scratch::{Scratch, require_room};
 use super::vector::{add_scaled, column, column_mut, max_abs};
 use super::write_or_nan;
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
@@ -61,9 +61,13 @@ struct Chain {
 }
 
 impl Chain {
-    fn new(a: &[f64], n: usize) -> Option<Self> {
+    /// How often `a` must be halved for the series to serve, unless it is not finite.
+    fn halvings(a: &[f64], n: usize) -> Option<i32> {
         let norm = max_abs((0..n).map(|j| column(a, n, j).iter().map(|entry| entry.abs()).sum()));
-        let halvings = (0..=f64::MAX_EXP).find(|&halvings| norm * 0.5_f64.powi(halvings) <= MAX_NORM)?;
+        (0..=f64::MAX_EXP).find(|&halvings| norm * 0.5_f64.powi(halvings) <= MAX_NORM)
+    }
+
+    fn new(a: &[f64], n: usize, halvings: i32) -> Self {
         let (len, shrink) = (POWERS + CUBICS + halvings as usize, 0.5_f64.powi(halvings));
         let size = n * n;
         let mut matrices = Scratch::zeros(len * size);
@@ -82,22 +86,25 @@ impl Chain {
                 current.iter_mut().step_by(n + 1).for_each(|entry| *entry += constant);
             }
         }
-        Some(Self { matrices, len, shrink })
+        Self { matrices, len, shrink }
     }
 }
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
     let [n] = sizes(arguments.ints);
-    let chain = Chain::new(arguments.inputs[0], n);
+    let halvings = Chain::halvings(arguments.inputs[0], n);
+    require_room(2 * (POWERS + CUBICS + halvings.unwrap_or(0) as usize), n * n)?;
+    let chain = halvings.map(|halvings| Chain::new(arguments.inputs[0], n, halvings));
     write_or_nan(arguments.outputs, chain.as_ref().map(|chain| [column(&chain.matrices, n * n, chain.len - 1)]));
     Ok(())
 }
 
 fn pull_back(arguments: PullbackArguments) {
     let [n] = sizes(arguments.ints);
-    let Some(Chain { matrices, len, shrink }) = Chain::new(arguments.inputs[0], n) else {
+    let Some(halvings) = Chain::halvings(arguments.inputs[0], n) else {
         return arguments.input_adjoints[0].fill(f64::NAN);
     };
+    let Chain { matrices, len, shrink } = Chain::new(arguments.inputs[0], n, halvings);
     let size = n * n;
     let mut adjoints = Scratch::zeros(len * size);
     add_scaled(column_mut(&mut adjoints, size, len - 1), 1.0, arguments.output_adjoints[0]);

@@ -10,7 +10,7 @@ use rustfft::FftPlanner;
 use small::FftPlanner;
 
 use super::operands::{differentiable, each_mut, sizes};
-use super::scratch::Scratch;
+use super::scratch::{Scratch, require_room};
 use super::vector::{add_scaled, scale};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
@@ -25,6 +25,7 @@ thread_local! {
 }
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
+    require_room(4, arguments.inputs[0].len())?;
     let [result] = each_mut(arguments.outputs);
     result.copy_from_slice(arguments.inputs[0]);
     transform(arguments.ints, result, false);

@@ -6,7 +6,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 use super::operands::{differentiable, each_mut, sizes};
 use super::product::{Factor, multiply, multiply_views};
-use super::scratch::Scratch;
+use super::scratch::{Scratch, require_room};
 use super::triangular::is_small;
 use super::vector::{add_scaled, column, column_mut, dot, scale, two_columns, unrolled};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
@@ -156,6 +156,7 @@ impl Lu {
 }
 
 fn run_solve(arguments: Arguments) -> Result<(), Fault> {
+    require_room(1, arguments.inputs[0].len() + arguments.inputs[1].len())?;
     let [n, k] = sizes(arguments.ints);
     let [x] = each_mut(arguments.outputs);
     x.copy_from_slice(arguments.inputs[1]);
@@ -179,6 +180,7 @@ fn pull_back_solve(arguments: PullbackArguments) {
 }
 
 fn run_determinant(arguments: Arguments) -> Result<(), Fault> {
+    require_room(2, arguments.inputs[0].len())?;
     let [n, logarithm] = sizes(arguments.ints);
     let lu = Lu::new(arguments.inputs[0], n);
     arguments.outputs[0][0] = if logarithm != 0 {

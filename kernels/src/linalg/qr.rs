@@ -2,6 +2,7 @@
 
 use super::matrix::Matrix;
 use super::operands::{differentiable, sizes};
+use super::scratch::require_room;
 use super::unitary::{Reflection, accumulate};
 use super::vector::{add_scaled, dot};
 use super::write_or_nan;
@@ -33,6 +34,7 @@ fn fix_signs(reflections: &[Reflection<f64>], q: &mut Matrix<f64>, r: &mut Matri
 }
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
+    require_room(4, arguments.inputs[0].len() + arguments.outputs[0].len())?;
     let [m, n, kept] = sizes(arguments.ints);
     let mut r = Matrix::read(arguments.inputs[0], m, n);
     let reflections = triangularise(&mut r);

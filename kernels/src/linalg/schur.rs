@@ -4,6 +4,7 @@ use faer::c64;
 
 use super::matrix::{Matrix, Scalar, over_gap};
 use super::operands::{differentiable, sizes};
+use super::scratch::require_room;
 use super::unitary::{Reflection, Rotation, accumulate};
 use super::{STEPS_PER_EIGENVALUE, phase, write_or_nan};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
@@ -159,6 +160,7 @@ impl Schur<f64> {
 }
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
+    require_room(12, arguments.inputs[0].len())?;
     let [n] = sizes(arguments.ints);
     let mut a = Matrix::read(arguments.inputs[0], n, n);
     let result = a.normalise().and_then(|size| {

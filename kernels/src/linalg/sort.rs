@@ -3,7 +3,7 @@
 use pulp::bytemuck::cast_slice_mut;
 
 use super::operands::{each_mut, sizes};
-use super::scratch::Scratch;
+use super::scratch::{Scratch, require_room};
 use crate::{Arguments, Fault, Kernel};
 
 /// The indices, from 0, at which `x` is in order. Ties keep their order and NaN comes last, in either direction.
@@ -13,6 +13,7 @@ pub static SORT_ORDER: Kernel =
     Kernel { name: "sort_order", ints: 2, inputs: 1, outputs: 1, has_callback: false, run, pull_back: None };
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
+    require_room(2, arguments.inputs[0].len())?;
     let [_, descending] = sizes(arguments.ints);
     let sign = if descending == 0 { 1.0 } else { -1.0 };
     let [order] = each_mut(arguments.outputs);

@@ -4,6 +4,7 @@ use faer::c64;
 
 use super::matrix::{Matrix, Scalar, inner, over_gap, selection_order};
 use super::operands::{differentiable, sizes};
+use super::scratch::require_room;
 use super::unitary::{Reflection, Rotation, accumulate};
 use super::{phase, write_or_nan};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
@@ -27,6 +28,7 @@ struct Factors<T> {
 }
 
 fn run<T: Scalar>(arguments: Arguments) -> Result<(), Fault> {
+    require_room(12, arguments.inputs[0].len())?;
     let [m, n] = sizes(arguments.ints);
     let result = decompose(Matrix::<T>::read(arguments.inputs[0], m, n));
     write_or_nan(arguments.outputs, result.as_ref().map(|(u, values, v)| [u.reals(), values, v.reals()]));

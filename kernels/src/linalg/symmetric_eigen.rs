@@ -6,6 +6,7 @@ use faer::c64;
 
 use super::matrix::{Matrix, Scalar, inner, over_gap, selection_order};
 use super::operands::{differentiable, sizes};
+use super::scratch::require_room;
 use super::unitary::{Reflection, Rotation, accumulate, length, subtract_scaled, update};
 use super::{STEPS_PER_EIGENVALUE, phase, write_or_nan};
 use crate::dispatch::vectorised;
@@ -24,6 +25,7 @@ pub static EIGEN_SYMMETRIC: Kernel = differentiable("eigen_symmetric", [1, 1, 2]
 pub static EIGEN_HERMITIAN: Kernel = differentiable("eigen_hermitian", [1, 1, 2], run::<c64>, pull_back::<c64>);
 
 fn run<T: Scalar>(arguments: Arguments) -> Result<(), Fault> {
+    require_room(8, arguments.inputs[0].len())?;
     let [n] = sizes(arguments.ints);
     let result = decompose(&Matrix::<T>::read(arguments.inputs[0], n, n));
     write_or_nan(arguments.outputs, result.as_ref().map(|(vectors, values)| [vectors.reals(), values]));

@@ -7,7 +7,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::matrix::inner;
 use super::operands::{differentiable, each_mut, sizes};
 use super::product::Factor;
-use super::scratch::Scratch;
+use super::scratch::{Scratch, require_room};
 use super::vector::{add_scaled, column, column_mut};
 use crate::{Arguments, Fault, Kernel, PullbackArguments};
 
@@ -23,6 +23,7 @@ pub(super) fn is_small(n: usize, k: usize) -> bool {
 }
 
 fn run(arguments: Arguments) -> Result<(), Fault> {
+    require_room(1, arguments.inputs[1].len())?;
     let [n, k, transposed] = sizes(arguments.ints);
     let [x] = each_mut(arguments.outputs);
     x.copy_from_slice(arguments.inputs[1]);

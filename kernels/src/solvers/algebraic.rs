@@ -47,7 +47,8 @@ fn run(arguments: Arguments, strategy: Strategy) -> Result<(), Fault> {
     if n == 0 {
         return Ok(());
     }
-    let mut function = Function::new(arguments.callback.map(|callback| callback as _), arguments.inputs, n, n);
+    let mut function =
+        Function::new(arguments.callback.map(|callback| callback as _), arguments.inputs, n, n).with_jacobian()?;
     let mut matrix = Lu::with_order(n);
     let [point, residual, newton] = [guess; 3].map(Scratch::copy_of);
     let mut search = Search { point, residual, newton, radius: 100.0 * norm(guess).max(1.0) };

@@ -14,7 +14,7 @@ use crate::{Fault, Kernel};
 
 /// As [`ODE_RK45`](super::ODE_RK45), for stiff equations.
 pub static ODE_BDF: Kernel = solver("ode_bdf", 3, 3, |arguments| {
-    solve(arguments, Form::Explicit, |problem, state| {
+    solve(arguments, Form::Explicit, true, |problem, state| {
         let (n, mut slope) = (problem.n, Scratch::zeros(state.len()));
         problem.move_to(problem.initial_time, &state);
         if state.len() == n {
@@ -36,7 +36,7 @@ pub static ODE_BDF: Kernel = solver("ode_bdf", 3, 3, |arguments| {
 /// The equations determine `y′0`, so it only starts the first iteration and has no derivative.
 pub static DAE: Kernel = solver("dae", 1, 4, |arguments| {
     let slope = arguments.inputs[OWN + 3];
-    solve(arguments, Form::Implicit, |problem, state| Integrator::new(problem, &state, slope).run())
+    solve(arguments, Form::Implicit, true, |problem, state| Integrator::new(problem, &state, slope).run())
 });
 
 const NEWTON_ITERATIONS: usize = 4;

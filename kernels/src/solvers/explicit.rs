@@ -85,7 +85,7 @@ impl Tableau {
 }
 
 fn run(arguments: Arguments, tableau: &'static Tableau) -> Result<(), Fault> {
-    solve(arguments, Form::Explicit, |problem, augmented| match problem.n {
+    solve(arguments, Form::Explicit, false, |problem, augmented| match problem.n {
         1 => dispatch(Run::<1> { tableau, problem, augmented }),
         2 => dispatch(Run::<2> { tableau, problem, augmented }),
         3 => dispatch(Run::<3> { tableau, problem, augmented }),

@@ -6,7 +6,7 @@ use faer::{Accum, MatMut, MatRef};
 
 use super::{FIXED, PARAMETERS};
 use crate::linalg::product::multiply_views;
-use crate::linalg::scratch::Scratch;
+use crate::linalg::scratch::{Scratch, require_room};
 use crate::linalg::vector::{column, dot, unrolled};
 use crate::{Callback, Fault};
 
@@ -26,16 +26,23 @@ pub(super) struct Function<'a> {
 }
 
 impl<'a> Function<'a> {
+    /// It can only be evaluated until it is given room [for its Jacobian](Self::with_jacobian).
     pub fn new(callback: Option<&'a mut dyn Callback>, inputs: &[&'a [f64]], variables: usize, values: usize) -> Self {
         let mut x = Scratch::zeros(variables + inputs[PARAMETERS].len());
         x[variables..].copy_from_slice(inputs[PARAMETERS]);
         Self {
             callback: callback.expect("a solver is given a callback"),
             fixed: inputs[FIXED],
-            gradients: Scratch::zeros(values * x.len()),
+            gradients: Scratch::zeros(0),
             x,
             value: Scratch::zeros(values),
         }
+    }
+
+    /// Makes room for the Jacobian, and requires as much again for a matrix to be factorised.
+    pub fn with_jacobian(self) -> Result<Self, Fault> {
+        require_room(2 * self.value.len(), self.x.len())?;
+        Ok(Self { gradients: Scratch::zeros(self.value.len() * self.x.len()), ..self })
     }
 
     /// Appends zeros, which the function ignores, until `x` and each gradient have at least this length.

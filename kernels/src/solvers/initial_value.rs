@@ -6,9 +6,12 @@
 use super::function::Function;
 use super::{CONTROLS, OWN, PARAMETERS};
 use crate::linalg::operands::each_mut;
-use crate::linalg::scratch::Scratch;
+use crate::linalg::scratch::{Scratch, require_room};
 use crate::linalg::vector::{add_scaled, column_mut};
 use crate::{Arguments, Fault};
+
+/// No integrator keeps more arrays of the length of the augmented state.
+const COPIES_OF_STATE: usize = 16;
 
 /// Whether the user's function is `y′ = f(t, y)` or `0 = F(t, y, y′)`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,9 +36,12 @@ pub(super) struct Problem<'a> {
 }
 
 /// Sets up the problem, and has `integrate` record every output from the initial augmented state.
+///
+/// A method that `is_stiff` needs the Jacobian even where nothing is differentiated.
 pub(super) fn solve(
     arguments: Arguments,
     form: Form,
+    is_stiff: bool,
     integrate: impl FnOnce(&mut Problem, Scratch) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
     let Arguments { ints, inputs, outputs, callback, .. } = arguments;
@@ -57,6 +63,10 @@ pub(super) fn solve(
     let parameters = if is_differentiable { inputs[PARAMETERS].len() } else { 0 };
 
     let columns = 1 + parameters + usize::from(varies_state) * n + usize::from(varies_start);
+    require_room(COPIES_OF_STATE * n, columns)?;
+    if is_stiff || columns > 1 {
+        function = function.with_jacobian()?;
+    }
     let mut augmented = Scratch::zeros(n * columns);
     augmented[..n].copy_from_slice(initial_state);
     if varies_state {

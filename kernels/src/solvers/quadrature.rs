@@ -77,7 +77,7 @@ fn run(arguments: Arguments) -> Result<(), Fault> {
     if !(a < b || (a == b && a.is_finite())) {
         return Err(Fault::reject(format!("the limits of integration, {a} and {b}, do not bound an interval")));
     }
-    let function = Function::new(callback.map(|callback| callback as _), inputs, 2, 1);
+    let function = Function::new(callback.map(|callback| callback as _), inputs, 2, 1).with_jacobian()?;
     let is_differentiable = function.is_differentiable();
     let parameters = if is_differentiable { inputs[PARAMETERS].len() } else { 0 };
     let [values, mut totals] = [1 + parameters; 2].map(Scratch::zeros);
