@@ -4,8 +4,12 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::BLOCK;
 use crate::analysis::Definitions;
 use crate::{Inst, Math, Op, Region, Severity, Type, Value, Values};
+
+/// The most factors in [½, 2] that each trip of a block may give to one product, if that is to stay a normal number.
+const FACTORS_PER_TRIP: usize = (1 - f64::MIN_EXP) as usize / BLOCK as usize;
 
 /// The conditions of the branches around an instruction, with the values that they must have.
 pub(super) type Guard = SmallVec<[(Value, bool); 2]>;
@@ -56,6 +60,8 @@ pub(super) enum Effect {
         index: Value,
         value: Value,
         negated: bool,
+        /// Only terms with one number may share a product.
+        product: usize,
     },
     /// A check of reals, which can wait until the end of a block.
     Deferred {
@@ -86,6 +92,8 @@ pub(super) struct Body {
     /// The keys of `nodes`, each after its operands.
     pub order: Vec<Value>,
     pub effects: Vec<(Effect, Guard)>,
+    /// How many of the effects are sums of logs.
+    logs: usize,
     /// For each bool that an op of the body computes.
     conditions: FxHashMap<Value, Sources>,
 }
@@ -212,7 +220,16 @@ impl Body {
         let (buffer, index) = element;
         let effect = match self.nodes.get(&value).cloned() {
             _ if !has_bounded_log(around, value) => Effect::Sum { buffer, index, value, negated },
-            Some(Node::Op(Op::Math(Math::Log1p), args)) => Effect::SumOfLogs { buffer, index, value: args[0], negated },
+            Some(Node::Op(Op::Math(Math::Log1p), args)) => {
+                self.logs += 1;
+                Effect::SumOfLogs {
+                    buffer,
+                    index,
+                    value: args[0],
+                    negated,
+                    product: (self.logs - 1) / FACTORS_PER_TRIP,
+                }
+            }
             Some(Node::Op(op, args)) => {
                 for (position, &term) in args.iter().enumerate() {
                     self.sum(around, element, term, negated ^ (op == Op::Neg || (op, position) == (Op::Sub, 1)), guard);

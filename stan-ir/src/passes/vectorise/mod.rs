@@ -20,7 +20,7 @@ use body::{Body, Effect, Node, Surroundings};
 use lanes::{Lanes, Trips};
 use stages::Stage;
 
-/// The trips in a block. Its buffers stay in the first-level cache, and a product of as many factors in [½, 2] is normal.
+/// The trips in a block. Its buffers stay in the first-level cache.
 const BLOCK: i64 = 128;
 const MIN_TRIPS: i64 = 4;
 /// A store this many elements back has left the processor's queue.
@@ -60,6 +60,7 @@ enum Total {
         buffer: Value,
         index: Value,
         negated: bool,
+        product: usize,
     },
     /// 0 until a deferred check fails.
     Failures(Severity),
@@ -69,7 +70,9 @@ impl Total {
     fn of(effect: &Effect) -> Option<Self> {
         Some(match *effect {
             Effect::Sum { buffer, index, .. } => Self::Sum { buffer, index },
-            Effect::SumOfLogs { buffer, index, negated, .. } => Self::Product { buffer, index, negated },
+            Effect::SumOfLogs { buffer, index, negated, product, .. } => {
+                Self::Product { buffer, index, negated, product }
+            }
             Effect::Deferred { severity, .. } => Self::Failures(severity),
             _ => return None,
         })
@@ -294,7 +297,7 @@ impl<'a> Vectoriser<'a> {
         let value = Real::wrap(b, b.op(combine, &Lanes::Packed(pair).apart(b)));
         match total {
             Total::Sum { buffer, index } => b.add_to(r.get(buffer), r.get(index), value.value()),
-            Total::Product { buffer, index, negated } => {
+            Total::Product { buffer, index, negated, .. } => {
                 let log = value.math(Math::Log, &[]);
                 b.add_to(r.get(buffer), r.get(index), if negated { -log } else { log }.value());
             }
