@@ -5,6 +5,7 @@ use stanlift_kernels::linalg::SORT_ORDER;
 
 use crate::context::{Context, Domain};
 use crate::library::Registry;
+use crate::library::algebra::require_each;
 use crate::library::operators::less;
 use crate::value::{Form, Kind, Shape, Tensor};
 
@@ -29,7 +30,7 @@ pub(super) fn register(registry: &mut Registry) {
 /// A sequence in order. It rejects NaN.
 pub fn sorted<'a>(cx: Context<'a>, x: &Tensor<'a>, descending: bool) -> Tensor<'a> {
     let x = x.reusable();
-    x.for_each(|index| cx.require("an element", x.at(index), Domain::NotNan));
+    require_each(cx, "an element", &x, Domain::NotNan);
     let order = order(cx, &x, descending);
     x.rearranged(x.shape(), move |index| smallvec![order.at(index).int()])
 }

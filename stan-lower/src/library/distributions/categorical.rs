@@ -9,6 +9,7 @@ use super::broadcast::{common_len, sum_rows};
 use super::density::require_below;
 use super::regression::shifted;
 use crate::context::{Context, Domain};
+use crate::library::algebra::require_each;
 use crate::library::math::{log_diff_exp, log_inv_logit, log1m_inv_logit, logit};
 use crate::library::operators::product;
 use crate::library::reductions::{log_sum_exp, softmax};
@@ -72,7 +73,7 @@ pub fn probabilities<'a>(cx: Context<'a>, theta: &Tensor<'a>) -> Tensor<'a> {
 
 fn logits<'a>(cx: Context<'a>, beta: &Tensor<'a>) -> Tensor<'a> {
     let beta = beta.reusable();
-    beta.for_each(|index| cx.require("a log odds", beta.at(index), Domain::Finite));
+    require_each(cx, "a log odds", &beta, Domain::Finite);
     beta
 }
 
@@ -127,7 +128,7 @@ pub fn draw_category<'a>(cx: Context<'a>, theta: &Tensor<'a>) -> Int<'a> {
 
 fn require_cut_points<'a>(cx: Context<'a>, cuts: &Tensor<'a>) {
     let count = cuts.dims[0];
-    count.times(|k| cx.require("a cut point", cuts.at(&[k]), Domain::Finite));
+    require_each(cx, "a cut point", cuts, Domain::Finite);
     (count - 1).max(0).times(|k| require_below(cx, "a cut point", cuts.real(&[k]), cuts.real(&[k + 1])));
 }
 

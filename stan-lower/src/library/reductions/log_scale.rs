@@ -4,6 +4,7 @@ use stanlift_ir::Real;
 
 use super::{fold, require_not_empty};
 use crate::context::Domain;
+use crate::library::algebra::require_each;
 use crate::library::operators::broadcast;
 use crate::library::{Call, Registry, math};
 use crate::value::{Kind, Tensor};
@@ -97,7 +98,7 @@ fn mix_two<'a>(call: &Call<'a>) -> Real<'a> {
 fn mix<'a>(call: &Call<'a>) -> Real<'a> {
     let (cx, weights, densities) = (call.cx, call.tensor(0).reusable(), call.tensor(1).reusable());
     let size = weights.dims[0];
-    size.times(|k| cx.require("a mixing proportion", weights.at(&[k]), Domain::Probability));
+    require_each(cx, "a mixing proportion", &weights, Domain::Probability);
     let mixture = |densities: &Tensor<'a>| {
         cx.require_equal(("the number of proportions", size), ("the number of log densities", densities.dims[0]));
         let shift = peak(&broadcast(cx, [&weights, densities], Kind::Real, move |[weight, density]| {

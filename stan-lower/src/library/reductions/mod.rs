@@ -7,6 +7,7 @@ use stanlift_ir::{Int, Real};
 
 pub use log_scale::{log_sum_exp, peak, softmax, softmax_and_log_sum_exp};
 
+use super::algebra::require_each;
 use super::containers::sorted;
 use super::operators::{in_range, less};
 use super::{Call, Registry};
@@ -115,7 +116,7 @@ fn variance<'a>(call: &Call<'a>) -> Real<'a> {
 /// Interpolates linearly between order statistics.
 fn quantile<'a>(call: &Call<'a>) -> Val<'a> {
     let (cx, sample, probabilities) = (call.cx, sorted(call.cx, call.tensor(0), false), call.tensor(1).reusable());
-    probabilities.for_each(|index| cx.require("the probability", probabilities.at(index), Domain::Probability));
+    require_each(cx, "the probability", &probabilities, Domain::Probability);
     let size = sample.dims[0];
     let interpolate = move |p: Real<'a>| {
         let position = p * (size - 1);

@@ -4,6 +4,7 @@ use stanlift_ir::Real;
 use stanlift_kernels::special::HYPERGEOMETRIC_PFQ;
 
 use crate::context::{Context, Domain};
+use crate::library::algebra::require_each;
 use crate::library::{Call, Registry};
 use crate::value::{Form, Kind, Shape, Tensor, Val};
 
@@ -44,7 +45,7 @@ fn series<'a>(call: &Call<'a>) -> Val<'a> {
 fn evaluate<'a>(cx: Context<'a>, upper: &Tensor<'a>, lower: &Tensor<'a>, z: Real<'a>) -> Real<'a> {
     let inputs = [("an upper parameter", upper), ("a lower parameter", lower), ("z", &z.into())].map(|(name, x)| {
         let x = x.stored();
-        x.for_each(|index| cx.require(name, x.at(index), Domain::Finite));
+        require_each(cx, name, &x, Domain::Finite);
         x.buffer()
     });
     let result = Tensor::allocate(Shape::new(cx.b, Kind::Real, Form::Scalar, &[]));
