@@ -146,3 +146,35 @@ fn short_nested_loops_that_cannot_be_specialised_are_not_all_copied() {
     let module = specialised(Function::Gradient, &format!("real h = 0; {nest} h = a * h + b; target += h;"));
     assert!(module.entry().types.len() < 20_000);
 }
+
+#[test]
+fn the_steps_of_an_unrolled_recurrence_share_their_work() {
+    let size = |steps: usize| {
+        let model = format!(
+            "matrix[{steps}, J] walk;
+            for (j in 1:J) walk[:, j] = cumulative_sum(u[j] * x[1:{steps}]);
+            to_vector(walk) ~ student_t(4, a, s);"
+        );
+        specialised(Function::Gradient, &model).entry().types.len()
+    };
+    assert!(size(32) < 5 * size(16) / 2);
+}
+
+#[test]
+fn many_logs_in_each_row_do_not_overflow_their_product() {
+    let terms: String = (1..=24).map(|k| format!("target += log_inv_logit(1e-3 * (a + {k}) * x[n]);")).collect();
+    assert!(findings(&format!("for (n in 1:N) {{ {terms} }}")).contains(&Finding::Vectorised));
+}
+
+#[test]
+fn a_long_recurrence_that_branches_on_data_is_not_unrolled() {
+    let model = "for (j in 1:J) {
+          vector[2] worth = [0, 0]';
+          for (t in 1:40) {
+            int choice = 1 + count[40 * (j - 1) + t] % 2;
+            target += log_inv_logit(u[j] * (worth[choice] - worth[3 - choice]));
+            worth[choice] += a * (y[40 * (j - 1) + t] - worth[choice]);
+          }
+        }";
+    assert!(specialised(Function::Gradient, model).entry().types.len() < 3000);
+}

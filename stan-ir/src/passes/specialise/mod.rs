@@ -109,6 +109,11 @@ impl Specialiser<'_> {
             | Inst::AddTo { buffer, index, .. } => {
                 self.access(inst, buffer, r.b.as_int(r.get(index))?)?;
             }
+            Inst::If { ref results, condition, ref then, ref otherwise } => {
+                let arm = if r.b.as_bool(r.get(condition))? { then } else { otherwise };
+                self.region(arm);
+                r.set_all(results, &r.all(&arm.yields));
+            }
             Inst::For { index, count, ref body, origin } => r.b.at(origin, || {
                 let Err(obstacle) = self.executor.attempt(inst) else { return Some(()) };
                 self.peel(index, count, body, obstacle)
@@ -196,19 +201,28 @@ impl Specialiser<'_> {
     /// Whether peeling a loop would fold it away entirely.
     fn reads_only_data(&self, index: Value, body: &Region) -> bool {
         let (r, mut inside) = (self.r, FxHashSet::from_iter([index]));
-        body.insts.iter().all(|inst| {
-            let mut is_known = matches!(
+        let mut used = Vec::new();
+        let mut is_plain = true;
+        body.walk(&mut |inst| {
+            is_plain &= matches!(
                 inst,
-                Inst::Op { .. } | Inst::Load { .. } | Inst::Store { .. } | Inst::AddTo { .. } | Inst::Check { .. }
+                Inst::Op { .. }
+                    | Inst::Load { .. }
+                    | Inst::Store { .. }
+                    | Inst::AddTo { .. }
+                    | Inst::Check { .. }
+                    | Inst::If { .. }
             );
-            inst.operands(|operand| {
-                is_known &= inside.contains(&operand)
-                    || self.executor.memory.holds_data(operand)
-                    || r.try_get(operand).is_some_and(|new| r.b.as_constant(new).is_some());
-            });
+            inst.operands(|operand| used.push(operand));
+            used.extend(inst.regions().flat_map(|arm| &arm.yields));
             inside.extend(inst.results());
-            is_known
-        })
+        });
+        let is_known = |operand| {
+            inside.contains(&operand)
+                || self.executor.memory.holds_data(operand)
+                || r.try_get(operand).is_some_and(|new| r.b.as_constant(new).is_some())
+        };
+        is_plain && used.into_iter().all(is_known)
     }
 
     /// Copies an instruction that may do anything, after the checks that it may rely on.

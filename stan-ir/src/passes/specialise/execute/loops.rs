@@ -6,6 +6,9 @@ use crate::passes::specialise::strategy::{self, Strategy};
 use crate::passes::specialise::term::{Data, Rows};
 use crate::{Obstacle, Region, Scalar, Value};
 
+/// An unrolled recurrence that sorts its rows more often than this would become a great many short loops.
+const MAX_UNROLLED_CASES: usize = 48;
+
 impl Executor<'_> {
     /// Leaves behind the rows that fail a test, and tells whether any remain.
     fn keep_rows(&mut self, test: impl Fn(usize) -> bool) -> bool {
@@ -44,7 +47,7 @@ impl Executor<'_> {
         let may_unroll =
             match nest.strategy(|buffer| self.frames.iter().any(|frame| frame.values.contains_key(&buffer))) {
                 _ if total == 0 => return Ok(()),
-                Strategy::Unroll => return self.unroll(index, count, body),
+                Strategy::Unroll => return self.unroll(index, count, body, usize::MAX),
                 Strategy::Refuse => return Err(Obstacle::TooLarge.into()),
                 Strategy::Flatten { or_unroll } => or_unroll,
             };
@@ -56,7 +59,7 @@ impl Executor<'_> {
         match flattened {
             Err(refusal) if may_unroll && refusal.frame == Some(frame) => {
                 self.restore(checkpoint);
-                self.unroll(index, count, body)
+                self.unroll(index, count, body, MAX_UNROLLED_CASES)
             }
             outcome => outcome,
         }
@@ -90,8 +93,8 @@ impl Executor<'_> {
     }
 
     /// Runs the body once for each trip, on the rows that have so many.
-    fn unroll(&mut self, index: Value, count: Value, body: &Region) -> Outcome {
-        let depth = self.frames.len();
+    fn unroll(&mut self, index: Value, count: Value, body: &Region, max_cases: usize) -> Outcome {
+        let (depth, cases) = (self.frames.len(), self.terms().cases_made);
         for trip in 0.. {
             let counts = self.data(count)?;
             let goes_on = match counts {
@@ -104,6 +107,9 @@ impl Executor<'_> {
             let trip = self.terms().constant(Scalar::Int(trip));
             self.set(index, trip);
             self.region(body)?;
+            if self.terms().cases_made - cases > max_cases {
+                return Err(Obstacle::Recurrence.into());
+            }
         }
         self.frames.truncate(depth);
         Ok(())

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use sum::{Demand, Goal};
 
-use super::term::{Data, Form, Part, Rows, Splitting, Term, Terms};
+use super::term::{Data, Form, Node, Part, Rows, Splitting, Term, Terms};
 use crate::{Builder, Finding, Op, ScalarType, TableId, Value};
 use emit::Effect;
 
@@ -128,10 +128,28 @@ impl<'a> Planner<'a> {
         let is_fill = |part: &Part| part.rows.len * 4 >= len && self.terms.as_constant(part.term).is_some();
         let fill = parts.iter().position(is_fill).map(|position| self.scalar(parts.remove(position).term));
         let buffer = self.b.alloc(self.terms.element(term), self.b.constant(len as i64), fill);
-        for Part { rows, term } in parts {
-            self.run(rows.len, vec![Effect::Store { buffer, index: rows.numbers, value: term }]);
+        for group in self.sharing_work(parts) {
+            let store = |part: &Part| Effect::Store { buffer, index: part.rows.numbers, value: part.term };
+            self.run(group[0].rows.len, group.iter().map(store).collect());
         }
         buffer
+    }
+
+    /// Groups the parts that have work in common. Each step of an unrolled recurrence would otherwise repeat all the
+    /// earlier ones.
+    fn sharing_work(&self, parts: Vec<Part>) -> Vec<Vec<Part>> {
+        let (mut groups, mut owners) = (Vec::<Vec<Part>>::new(), FxHashMap::default());
+        for part in parts {
+            let mut work = self.terms.varying(&[part.term]);
+            work.retain(|&term| matches!(self.terms.node(term), Node::Apply(Form::Op(_) | Form::Branch, _)));
+            let group = work.iter().find_map(|term| owners.get(term).copied()).unwrap_or_else(|| {
+                groups.push(Vec::new());
+                groups.len() - 1
+            });
+            owners.extend(work.into_iter().map(|term| (term, group)));
+            groups[group].push(part);
+        }
+        groups
     }
 
     /// A term with `len` rows, each the sum of the rows of `term` that `indices` sends to it.

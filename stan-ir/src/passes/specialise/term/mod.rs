@@ -74,6 +74,8 @@ pub struct Terms {
     joins: FxHashMap<(Term, Term), Key>,
     /// How many words of columns have been computed.
     pub words_made: usize,
+    /// How many distinct cases have been made.
+    pub cases_made: usize,
 }
 
 impl Terms {
@@ -309,6 +311,7 @@ impl Terms {
             Node::Data(ref data) => (data.rows(), Shape::Hole(element)),
             Node::Outer(value) => (None, Shape::Outer(value)),
             Node::Apply(Form::Case, _) => {
+                self.cases_made += 1;
                 let rows = facts().step_by(2).map(|positions| positions.rows.unwrap_or(1)).sum();
                 (Some(rows), Shape::Apply(Form::Case, [element as usize][..].into()))
             }
