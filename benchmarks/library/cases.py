@@ -36,7 +36,10 @@ def variables(length: int) -> dict[str, Variable]:
     def normal(type: str, *shape: int, is_data: bool = False) -> Variable:
         return Variable(type, rng.normal(0, 0.3, shape), is_data)
 
-    square, symmetric = f"matrix[{side}, {side}]", lambda m: (m + m.T) / 2
+    def symmetric(matrix: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray((matrix + matrix.T) / 2)
+
+    square = f"matrix[{side}, {side}]"
     table = {
         "bit": counts(0, 1),
         "zero": counts(0, 0),

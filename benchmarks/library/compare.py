@@ -37,7 +37,7 @@ def in_stanlift(command: Path, backend: str, case: Case) -> Timing:
         point.write_text(json.dumps([case.point.tolist()]))
 
         def run(verb: str) -> Any:
-            arguments = [verb, program, "--data", data, "--at", point, "--backend", backend]
+            arguments: list[str | Path] = [verb, program, "--data", data, "--at", point, "--backend", backend]
             return json.loads(subprocess.check_output([command, *arguments]))
 
         return run("bench")["gradient_ns"] / 1e3, np.array(run("log-density")["grad"], float)
