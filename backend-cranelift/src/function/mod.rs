@@ -30,6 +30,9 @@ const UNCHECKED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// How many levels of `and` a check is split through, to give each comparison a branch of its own.
 const MAX_SPLITS: u32 = 2;
 
+/// How many calls share a block that returns their status. The register allocator's time grows as the square of that.
+const CALLS_PER_RELAY: usize = 64;
+
 /// The signature of a compiled function, or, in the convention that preserves all registers, of the rare service.
 pub(crate) fn signature(call_conv: CallConv) -> Signature {
     let (params, returns) = if call_conv == CallConv::PreserveAll { (3, 0) } else { (2, 1) };
@@ -69,8 +72,11 @@ pub(crate) struct Translation<'a, 'm> {
     /// For each open `if`, the block that follows the present arm in the layout, and whether the `if` is in rare code.
     branches: Vec<(Block, bool)>,
     is_rare: bool,
-    /// The block that returns each status. With none, it takes the status as a parameter.
-    exits: Vec<(Option<Stop>, Block)>,
+    /// The block that returns each status.
+    exits: Vec<(Stop, Block)>,
+    /// The blocks that return the status of a call, and how many calls lead to them.
+    relays: Vec<Block>,
+    relayed: usize,
     signatures: FxHashMap<(ir::Type, usize, Option<ir::Type>), SigRef>,
 }
 
@@ -92,6 +98,8 @@ impl<'a, 'm> Translation<'a, 'm> {
             branches: Vec::new(),
             is_rare: false,
             exits: Vec::new(),
+            relays: Vec::new(),
+            relayed: 0,
             signatures: FxHashMap::default(),
         }
     }
@@ -99,7 +107,8 @@ impl<'a, 'm> Translation<'a, 'm> {
     pub(crate) fn finish(mut self) {
         let success = self.builder.ins().iconst(I32, i64::from(Status::OK.0));
         self.builder.ins().return_(&[success]);
-        for (stop, block) in std::mem::take(&mut self.exits) {
+        let exits = std::mem::take(&mut self.exits).into_iter().map(|(stop, block)| (Some(stop), block));
+        for (stop, block) in exits.chain(std::mem::take(&mut self.relays).into_iter().map(|block| (None, block))) {
             self.builder.set_cold_block(block);
             self.enter(block);
             let status = match stop {
@@ -129,16 +138,24 @@ impl<'a, 'm> Translation<'a, 'm> {
         }
     }
 
-    fn exit(&mut self, stop: Option<Stop>) -> Block {
+    fn exit(&mut self, stop: Stop) -> Block {
         if let Some(&(_, block)) = self.exits.iter().find(|exit| exit.0 == stop) {
             return block;
         }
         let block = self.builder.create_block();
-        if stop.is_none() {
-            self.builder.append_block_param(block, I32);
-        }
         self.exits.push((stop, block));
         block
+    }
+
+    /// A block that returns the status that it is given.
+    fn relay(&mut self) -> Block {
+        if self.relayed.is_multiple_of(CALLS_PER_RELAY) {
+            let block = self.builder.create_block();
+            self.builder.append_block_param(block, I32);
+            self.relays.push(block);
+        }
+        self.relayed += 1;
+        self.relays[self.relays.len() - 1]
     }
 
     fn branch(&mut self, mut condition: ir::Value, mut then: Block, mut otherwise: Block) {
@@ -161,7 +178,7 @@ impl<'a, 'm> Translation<'a, 'm> {
 
     /// Returns `status` unless it is success.
     fn propagate(&mut self, status: ir::Value) {
-        let (exit, next) = (self.exit(None), self.builder.create_block());
+        let (exit, next) = (self.relay(), self.builder.create_block());
         self.builder.ins().brif(status, exit, &[status.into()], next, &[]);
         self.enter(next);
     }
@@ -325,7 +342,7 @@ impl Target for Translation<'_, '_> {
     }
 
     fn require(&mut self, condition: Operand, stop: Stop) {
-        let (condition, exit) = (self.value(condition), self.exit(Some(stop)));
+        let (condition, exit) = (self.value(condition), self.exit(stop));
         self.exit_unless(condition, exit, MAX_SPLITS);
     }
 
