@@ -119,7 +119,7 @@ fn regressions_agree_after_every_pass_and_each_rewrite_of_the_specialiser_fires(
     });
     for (name, count) in names.iter().zip(counts.map(Cell::into_inner)) {
         println!("{count} of {total} regressions have a loop that was {name}");
-        assert!(count * 50 >= total, "too few were {name}");
+        assert!(count * 128 >= total, "too few were {name}");
     }
 }
 

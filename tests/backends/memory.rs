@@ -128,3 +128,17 @@ fn compiled_code_allocates_only_on_its_first_run() {
         assert_eq!(second, 0, "on {backend}");
     }
 }
+
+#[test]
+fn a_pair_at_any_index_can_be_compared_where_it_lies() {
+    for comparison in ["lt", "le", "eq"] {
+        let text = format!(
+            "fn f(q: real[3]) mut(out: real[4]) {{
+               one = pack 1.0, 1.0; zero = pack 0.0, 0.0
+               for i in 2 {{ j = imul i, 2; x = load2 q[i]; c = {comparison} one, x; y = select c, one, zero; store out[j], y }}
+             }}"
+        );
+        let (below, equal) = (f64::from(comparison != "eq"), f64::from(comparison != "lt"));
+        on_each_backend(&text, |runner| assert_eq!(runner.run(&[0.0, 1.0, 2.0]), Ok([0.0, equal, equal, below])));
+    }
+}

@@ -67,6 +67,8 @@ pub(crate) struct Translation<'a, 'm> {
     context: ir::Value,
     level: ir::Value,
     is_x86: bool,
+    /// Whether it is an x86 whose arithmetic faults on a pair in memory that is not aligned.
+    lacks_avx: bool,
     loops: Vec<Loop>,
     leaves: Vec<Leaf>,
     /// For each open `if`, the block that follows the present arm in the layout, and whether the `if` is in rare code.
@@ -91,6 +93,12 @@ impl<'a, 'm> Translation<'a, 'm> {
             context: params[0],
             level: params[1],
             is_x86: symbols.jit.isa().name() == "x64",
+            lacks_avx: symbols
+                .jit
+                .isa()
+                .isa_flags()
+                .iter()
+                .any(|it| it.name == "has_avx" && it.as_bool() == Some(false)),
             builder,
             symbols,
             loops: Vec::new(),
@@ -278,7 +286,9 @@ impl Target for Translation<'_, '_> {
             let word = self.builder.ins().load(I64, UNCHECKED, base, place.offset);
             return self.builder.ins().icmp_imm_s(IntCC::NotEqual, word, 0).into();
         }
-        self.builder.ins().load(machine_type(ty), UNCHECKED, base, place.offset).into()
+        let value = self.builder.ins().load(machine_type(ty), UNCHECKED, base, place.offset);
+        // Cranelift would fold the load into a comparison even so. It folds none whose value is used twice.
+        if ty.is_pair() && self.lacks_avx { self.builder.ins().bor(value, value) } else { value }.into()
     }
 
     fn store(&mut self, place: Place<Operand>, value: Operand) {
