@@ -12,6 +12,8 @@ use cranelift_entity::SecondaryMap;
 const LONG_FUNCTION: usize = 10_000;
 /// A use that comes more instructions than this after its value is made may read it from the stack.
 const LONG_WAIT: usize = 200;
+/// One read of the stack serves the uses within so many instructions.
+const SHORT_WAIT: usize = 32;
 
 /// The positions, among a function's instructions, at which a value is made and last used.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +30,8 @@ pub(super) fn spill(function: &mut Function) {
     }
     let (insts, lives) = lives(function);
     let mut slots = SecondaryMap::<Value, Option<StackSlot>>::new();
+    // The latest read of each slot, with its position; and the position after the latest branch or call.
+    let (mut reads, mut stretch_start) = (SecondaryMap::<Value, Option<(usize, Value)>>::new(), 0);
     let mut args = Vec::new();
     for (position, inst) in insts.into_iter().enumerate() {
         args.extend(function.dfg.inst_values(inst));
@@ -38,8 +42,18 @@ pub(super) fn spill(function: &mut Function) {
             let earns_register = ty.is_int() && !is_call && end - start <= LONG_WAIT * uses;
             if position - start > LONG_WAIT && !earns_register {
                 let slot = *slots[*arg].get_or_insert_with(|| store(function, *arg));
-                *arg = FuncCursor::new(function).at_inst(inst).ins().stack_load(I64, ty, slot, 0);
+                *arg = match reads[*arg] {
+                    Some((at, read)) if at >= stretch_start && position - at < SHORT_WAIT => read,
+                    _ => {
+                        let read = FuncCursor::new(function).at_inst(inst).ins().stack_load(I64, ty, slot, 0);
+                        reads[*arg] = Some((position, read));
+                        read
+                    }
+                };
             }
+        }
+        if is_call || function.dfg.insts[inst].opcode().is_terminator() {
+            stretch_start = position + 1;
         }
         function.dfg.overwrite_inst_values(inst, args.drain(..));
     }
