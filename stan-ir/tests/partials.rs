@@ -66,14 +66,15 @@ fn every_partial_matches_finite_differences() {
 
 #[test]
 fn every_block_kernel_computes_its_own_op() {
-    let x = VALUES.map(f64::abs);
     for (function, kernel) in Math::ALL.iter().filter_map(|&function| Some((function, function.block_kernel()?))) {
         let mut y = [0.0; VALUES.len()];
-        kernel(&[&x, &x], &mut y);
-        assert_relative_eq!(
-            y[..],
-            x.map(|x| value(Op::Math(function), &[x, x][..function.arity()]))[..],
-            max_relative = 1e-13
-        );
+        kernel(&[&VALUES, &VALUES], &mut y);
+        assert!(y.iter().any(|y| y.is_finite()), "no argument is in the domain of {function:?}");
+        for (x, found) in VALUES.into_iter().zip(y) {
+            let expected = value(Op::Math(function), &[x, x][..function.arity()]);
+            if !(expected.is_nan() && found.is_nan()) {
+                assert_relative_eq!(found, expected, max_relative = 1e-13);
+            }
+        }
     }
 }
