@@ -32,6 +32,13 @@ struct Checker<'m> {
     scope: Vec<Value>,
 }
 
+enum Step<'m> {
+    Enter { region: &'m Region, index: Option<Value>, depth: usize },
+    Check { insts: &'m [Inst], depth: usize },
+    Conclude(&'m Inst),
+    Leave { region: &'m Region, outer: usize },
+}
+
 pub(super) fn check(module: &Module, function: &Function) -> Checked {
     let facts = vec![Facts::default(); function.types.len()];
     let mut checker = Checker { module, function, facts, scope: Vec::new() };
@@ -42,7 +49,7 @@ pub(super) fn check(module: &Module, function: &Function) -> Checked {
         checker.define(output)?;
         require(checker.ty(output).is_buffer(), Rule::OutputBuffer, output)?;
     }
-    checker.region(&function.body, None, 0)
+    checker.body()
 }
 
 fn require(holds: bool, rule: Rule, value: impl Into<Option<Value>>) -> Checked {
@@ -121,21 +128,31 @@ impl<'m> Checker<'m> {
         })
     }
 
-    fn region(&mut self, region: &Region, index: Option<Value>, depth: usize) -> Checked {
-        require(depth <= Module::MAX_NESTING, Rule::Nesting, None)?;
-        let outer = self.scope.len();
-        if let Some(index) = index {
-            self.define_as(index, Type::INT)?;
-        }
-        for inst in &region.insts {
-            self.operands(inst)?;
-            let index = if let Inst::For { index, .. } = inst { Some(*index) } else { None };
-            for inner in inst.regions() {
-                self.region(inner, index, depth + 1)?;
+    /// It keeps a list of what is left to do, so that deep nesting costs no stack.
+    fn body(&mut self) -> Checked {
+        let mut steps = vec![Step::Enter { region: &self.function.body, index: None, depth: 0 }];
+        while let Some(step) = steps.pop() {
+            match step {
+                Step::Enter { region, index, depth } => {
+                    require(depth <= Module::MAX_NESTING, Rule::Nesting, None)?;
+                    steps.push(Step::Leave { region, outer: self.scope.len() });
+                    steps.push(Step::Check { insts: &region.insts, depth });
+                    if let Some(index) = index {
+                        self.define_as(index, Type::INT)?;
+                    }
+                }
+                Step::Check { insts: [], .. } => {}
+                Step::Check { insts: [inst, insts @ ..], depth } => {
+                    self.operands(inst)?;
+                    let index = if let Inst::For { index, .. } = inst { Some(*index) } else { None };
+                    steps.extend([Step::Check { insts, depth }, Step::Conclude(inst)]);
+                    steps.extend(inst.regions().rev().map(|region| Step::Enter { region, index, depth: depth + 1 }));
+                }
+                Step::Conclude(inst) => self.inst(inst)?,
+                Step::Leave { region, outer } => self.leave(region, outer)?,
             }
-            self.inst(inst)?;
         }
-        self.leave(region, outer)
+        Ok(())
     }
 
     fn operands(&self, inst: &Inst) -> Checked {
