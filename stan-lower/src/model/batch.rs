@@ -115,7 +115,7 @@ impl<'a> Batch<'a, '_> {
         narrowed
     }
 
-    /// The batch's part of some data. Each row lies together, here and in the table that it is copied from.
+    /// The batch's part of some data. It is copied from a table in which each row lies together, to spare the cache.
     fn gathered(&self, Constant { extent, table }: &Constant, axis: usize, frame: &Frame<'a>) -> Tensor<'a> {
         let (b, in_memory) = (frame.cx.b, extent.in_memory_order());
         let arrays = in_memory.len() - extent.form.rank();
@@ -125,22 +125,13 @@ impl<'a> Batch<'a, '_> {
         let by_row = || runs.flat_map(|start| &table.words()[start..start + inner]).copied().collect();
         let table = if outer == 1 { table.clone() } else { Table::new(table.element(), by_row()) };
 
-        let rows_of =
-            |rows| Extent { kind: extent.kind, form: Form::Scalar, sizes: vec![rows, outer * inner] }.stage(b);
-        let (source, batch) = (Tensor::in_table(rows_of(total), table), Tensor::allocate(rows_of(self.plan.rows)));
-        batch.for_each(|index| batch.set(index, source.at(&[self.rows.get(index[0]), index[1]])));
-
-        let shape = self.plan.narrowed(extent, axis).stage(b);
-        if outer == 1 {
-            return batch.reshaped(extent.form, &shape.dims);
-        }
-        let mut row = shape.clone();
-        row.dims[axis] = b.int(1);
-        batch.rearranged(shape, move |index| {
-            let mut within = Dims::from(index);
-            within[axis] = b.int(0);
-            [index[axis], row.position(&within)][..].into()
-        })
+        let cube = |sizes: [usize; 3]| Extent { kind: extent.kind, form: Form::Scalar, sizes: sizes.into() }.stage(b);
+        let source = Tensor::in_table(cube([total, outer, inner]), table);
+        let batch = Tensor::allocate(cube([outer, self.plan.rows, inner]));
+        // In the order of the writes, whose stride would be a batch: a power of two, on which cache lines collide.
+        cube([outer, self.plan.rows, inner])
+            .for_each(|index| batch.set(index, source.at(&[self.rows.get(index[1]), index[0], index[2]])));
+        batch.reshaped(extent.form, &self.plan.narrowed(extent, axis).stage(b).dims)
     }
 
     /// Binds a parameter of `model` to its rows in the batch. Its Jacobian stands for those of all the rows.
